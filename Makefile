@@ -2,6 +2,7 @@ export CGO_ENABLED := 0
 export WRANGLER_SEND_METRICS := false
 
 TOOL := go tool -modfile=tools/go.mod
+LINTER = $(shell CGO_ENABLED=0 $(TOOL) -n golangci-lint)
 BUILD := go build -trimpath -ldflags='-s -w'
 WASI := GOOS=wasip1 GOARCH=wasm
 NODE_TOOLS := test/node_modules/.package-lock.json
@@ -45,22 +46,24 @@ libsql-dev lambda-dev: $(NODE_TOOLS)
 lambda-dev: lambda
 edge-dev: edge-wasm $(NODE_TOOLS) $(WORKER_TOOLS)
 libsql-dev lambda-dev edge-dev: ## run that part on 127.0.0.1:PORT, with its files in DATA
-	go build -o dist/dev ./test/dev
+	go -C test build -o ../dist/dev ./dev
 	exec dist/dev $(@:-dev=) $(PORT) "$(DATA)"
 
 test: test-tools ## run every suite; a missing tool is a failure
-	DIBSQ_TEST_STRICT=1 go test -count=1 -shuffle=on -timeout=20m ./...
+	go test -count=1 -shuffle=on ./...
+	DIBSQ_TEST_STRICT=1 go -C test test -count=1 -shuffle=on -timeout=20m ./...
 
 test-tools: $(NODE_TOOLS) $(WORKER_TOOLS) lambda wasm
 
 race: ## run the suites that hold the handler in process under the race detector, which needs a C compiler
-	CGO_ENABLED=1 go test -race ./functions/... ./sql/... ./local/... ./test/suite
+	CGO_ENABLED=1 go test -race ./functions/... ./sql/... ./local/...
+	CGO_ENABLED=1 go -C test test -race ./suite
 
 soak: test-tools ## the long form of the fault tests, and the fuzzers
-	test/trust/soak.sh
+	test/faults/soak.sh
 
 bench: test-tools $(BENCH_TOOLS) ## measure what docs/performance.md reports
-	DIBSQ_TEST_STRICT=1 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./test/bench
+	DIBSQ_TEST_STRICT=1 go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 generate: ## regenerate functions/internal/db from queries/ and sql/schema/
 	$(TOOL) sqlc generate
@@ -68,15 +71,18 @@ generate: ## regenerate functions/internal/db from queries/ and sql/schema/
 check: lint typecheck ## run the linters and the type checkers, and fail on stale generated code
 	$(TOOL) sqlc diff
 	go mod tidy -diff
+	go -C test mod tidy -diff
 
 lint: $(NODE_TOOLS)
-	$(TOOL) golangci-lint run
-	linter=$$(go tool -modfile=tools/go.mod -n golangci-lint) && $(WASI) $$linter run --build-tags sqlite3_dotlk ./wasm/edge ./wasm/cgi
+	$(LINTER) run
+	cd test && $(LINTER) run
+	$(WASI) $(LINTER) run --build-tags sqlite3_dotlk ./wasm/edge ./wasm/cgi
 	test/node_modules/.bin/biome ci --colors=off --error-on-warnings
 	$(CFN_LINT) template.yaml
 
 typecheck: $(WORKER_TOOLS)
 	go vet ./...
+	go -C test vet ./...
 	$(WASI) go vet -tags sqlite3_dotlk ./wasm/edge ./wasm/cgi
 	wasm/worker/node_modules/.bin/tsc -p wasm/worker
 	wasm/worker/node_modules/.bin/tsc -p functions/internal/console

@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/dibsq/dibsq/local/internal/worker"
+	"github.com/dibsq/dibsq/local/internal/jobs"
 )
 
 // maxHide is the longest that the server hides a message for.
@@ -44,7 +44,7 @@ func (c *workCommand) Validate() error {
 }
 
 func (c *workCommand) Run(ctx context.Context) error {
-	start, err := worker.Command(c.Queue, c.Command)
+	start, err := jobs.Command(c.Queue, c.Command)
 	if err != nil {
 		return usageError{err}
 	}
@@ -65,14 +65,14 @@ func (c *workCommand) Run(ctx context.Context) error {
 	}()
 
 	logger.Info("waiting for messages", "queue", c.Queue)
-	w := worker.Worker{
+	w := jobs.Worker{
 		API: c.api, Queue: c.Queue, Start: start, Logger: logger, Lease: c.Lease.duration(), Concurrency: c.Concurrency,
 		TimeLimit: c.Timeout.duration(), Backoff: c.Backoff.duration(), MaxBackoff: c.MaxBackoff.duration(),
 	}
 	return w.Run(accepting, running)
 }
 
-// guardJobCommand is worker.GuardCommand.
+// guardJobCommand is jobs.GuardCommand.
 type guardJobCommand struct{}
 
-func (guardJobCommand) Run() error { return worker.Guard() }
+func (guardJobCommand) Run() error { return jobs.Guard() }

@@ -105,7 +105,7 @@ func TestTheREADMEsOneLineExample(t *testing.T) {
 	t.Parallel()
 	_, err := compile()
 	require.NoError(t, err)
-	example := harness.Example(t, "README.md", "go tool wazero run")
+	example := harness.Example(t, "README.md", "wazero run")
 	require.Regexp(t, `^Status: 20[14] `, harness.Output(t, harness.Command(nil, "sh", "-c", example)))
 }
 

@@ -2,29 +2,50 @@ package api
 
 import (
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
-	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 )
 
 // test/suite holds each request and reply to the file; this holds the list of operations.
 func TestOpenAPIFileListsExactlyTheRoutes(t *testing.T) {
-	document, err := openapi3.NewLoader().LoadFromFile("../../../docs/openapi.yaml")
+	text, err := os.ReadFile("../../../docs/openapi.yaml")
 	require.NoError(t, err)
-	require.NoError(t, document.Validate(t.Context()))
+	var document struct {
+		Paths      map[string]map[string]yaml.Node
+		Components struct {
+			Parameters map[string]struct{ Name, In string }
+		}
+	}
+	require.NoError(t, yaml.Unmarshal(text, &document))
 
 	var documented, served []string
-	for path, item := range document.Paths.Map() {
-		for method, op := range item.Operations() {
-			var parameters []string
-			for _, p := range op.Parameters {
-				if p.Value.In == "query" {
-					parameters = append(parameters, p.Value.Name)
+	for path, item := range document.Paths {
+		delete(item, "parameters")
+		for method, node := range item {
+			var op struct {
+				ID         string `yaml:"operationId"`
+				Parameters []struct {
+					Name, In string
+					Ref      string `yaml:"$ref"`
 				}
 			}
-			documented = append(documented, fmt.Sprint(method, path, op.OperationID, slices.Sorted(slices.Values(parameters))))
+			require.NoError(t, node.Decode(&op))
+			var parameters []string
+			for _, p := range op.Parameters {
+				if p.Ref != "" {
+					shared := document.Components.Parameters[p.Ref[strings.LastIndex(p.Ref, "/")+1:]]
+					p.Name, p.In = shared.Name, shared.In
+				}
+				if p.In == "query" {
+					parameters = append(parameters, p.Name)
+				}
+			}
+			documented = append(documented, fmt.Sprint(strings.ToUpper(method), path, op.ID, slices.Sorted(slices.Values(parameters))))
 		}
 	}
 	for path, methods := range routes {

@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package worker
+package jobs
 
 import (
 	"os"

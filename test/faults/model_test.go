@@ -1,4 +1,4 @@
-package trust
+package faults
 
 // message is the model: the rules of one message, written from the protocols and
 // sharing nothing with the server. Times are in milliseconds.

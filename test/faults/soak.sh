@@ -5,12 +5,12 @@ cd "$(dirname "$0")/../.."
 
 export DIBSQ_SEED=${DIBSQ_SEED:-$(date +%s)}
 echo "DIBSQ_SEED=$DIBSQ_SEED"
-DIBSQ_SOAK=1 DIBSQ_TEST_STRICT=1 go test -count=1 -timeout=60m ./test/trust
+DIBSQ_SOAK=1 DIBSQ_TEST_STRICT=1 go -C test test -count=1 -timeout=60m ./faults
 
 # A count, not a duration, at whose end Go may report a failure that is none: https://go.dev/issue/75804
 for file in $(git grep -l '^func Fuzz' -- '*_test.go'); do
   for fuzzer in $(grep -o '^func Fuzz[A-Za-z]*' "$file" | cut -d' ' -f2); do
     echo "$fuzzer"
-    go test -run '^$' -fuzz "^$fuzzer\$" -fuzztime "${FUZZTIME:-200000x}" -fuzzminimizetime 2s "./$(dirname "$file")" | tail -n 20
+    go -C "$(dirname "$file")" test -run '^$' -fuzz "^$fuzzer\$" -fuzztime "${FUZZTIME:-200000x}" -fuzzminimizetime 2s | tail -n 20
   done
 done

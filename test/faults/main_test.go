@@ -1,5 +1,5 @@
-// Package trust tests the promises of docs/guarantees.md. `make soak` runs its long form.
-package trust
+// Package faults tests the promises of docs/guarantees.md. `make soak` runs its long form.
+package faults
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
-// Package worker runs a command for each message of a queue, and holds the
+// Package jobs runs a command for each message of a queue, and holds the
 // message's lease for exactly as long as the command runs.
-package worker
+package jobs
 
 import (
 	"context"

@@ -1,4 +1,5 @@
-package functions_test
+// Package embed shows dibsq inside a Go test, with an official SDK as its client.
+package embed
 
 import (
 	"context"
