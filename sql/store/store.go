@@ -5,7 +5,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 )
 
 // DBTX runs statements. *sql.DB is one.
@@ -27,10 +26,18 @@ type Store interface {
 	// been acknowledged.
 	Read(ctx context.Context, fn func(context.Context, DBTX) error) error
 
-	// Write returns fn's result once fn's statements are durable. After any
-	// other error but ErrBusy they may or may not have taken effect.
+	// Write returns fn's result once fn's statements are durable. If the
+	// store itself fails, with any error but ErrBusy, they may or may not have
+	// taken effect.
 	Write(ctx context.Context, fn func(context.Context, DBTX) error) error
 }
 
-// ErrBusy means that a store turned a call away without running it.
-var ErrBusy = errors.New("the database is busy")
+// Measurer is a Store that can tell how much room it takes and has. A store
+// that is not one is measured through SQLite's page counts, and is taken to
+// have no limit of its own.
+type Measurer interface {
+	// Measure returns the bytes that hold data, and the bytes that new messages
+	// may still take, after setting aside what receives and deletes need. Free
+	// is math.MaxInt64 if the store does not know.
+	Measure(ctx context.Context) (used, free int64, err error)
+}
