@@ -317,6 +317,7 @@ components:
             ready: { type: integer }
             leased: { type: integer }
             delayed: { type: integer }
+            waiting: { type: integer }
             oldest_age_seconds: { type: integer, description: Since the oldest message in any state was sent }
     Draft:
       type: object

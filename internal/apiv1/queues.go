@@ -1,0 +1,52 @@
+package apiv1
+
+import "time"
+
+// Settings are a queue's settings. In a request, a nil field is left as it is.
+type Settings struct {
+	LeaseSeconds *int64 `json:"lease_seconds,omitempty"`
+	DelaySeconds *int64 `json:"delay_seconds,omitempty"`
+	// RetentionSeconds is -1 for a queue whose messages never expire.
+	RetentionSeconds *int64  `json:"retention_seconds,omitempty"`
+	WaitSeconds      *int64  `json:"wait_seconds,omitempty"`
+	MaxMessageBytes  *int64  `json:"max_message_bytes,omitempty"`
+	MaxReceives      *int64  `json:"max_receives,omitempty"`
+	DeadLetterQueue  *string `json:"dead_letter_queue,omitempty"`
+	// DedupSeconds is how long a deduplication id or an idempotency key is remembered.
+	DedupSeconds *int64 `json:"dedup_seconds,omitempty"`
+	// ContentDedup and DedupScope ("queue" or "group") are SQS's FIFO settings.
+	// A FIFO queue is one whose name ends in ".fifo".
+	ContentDedup *bool   `json:"content_dedup,omitempty"`
+	DedupScope   *string `json:"dedup_scope,omitempty"`
+	// Metadata is Azure's, Tags are SQS's, and Attributes are the SQS settings that are only stored.
+	// A map that is sent replaces the stored one, so an empty map clears it. Lists of queues leave all three out.
+	Metadata   map[string]string `json:"metadata,omitzero"`
+	Tags       map[string]string `json:"tags,omitzero"`
+	Attributes map[string]string `json:"attributes,omitzero"`
+}
+
+// Queue describes a queue.
+type Queue struct {
+	Name      string    `json:"name"`
+	CreatedAt time.Time `json:"created_at"`
+	Settings  Settings  `json:"settings"`
+	Counts    Counts    `json:"counts"`
+}
+
+// Counts are a queue's messages by state.
+type Counts struct {
+	Ready   int64 `json:"ready"`
+	Leased  int64 `json:"leased"`
+	Delayed int64 `json:"delayed"`
+	// Waiting messages are behind an older message of their group.
+	Waiting          int64 `json:"waiting"`
+	OldestAgeSeconds int64 `json:"oldest_age_seconds"`
+	// Approximate is set when the queue is too deep to count quickly. Ready is still 0 only if no message is ready.
+	Approximate bool `json:"approximate,omitempty"`
+}
+
+// QueuePage is a page of queues. A filtered page may be empty and still have a cursor.
+type QueuePage struct {
+	Queues []Queue `json:"queues"`
+	Cursor string  `json:"cursor,omitempty"`
+}
