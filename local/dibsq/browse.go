@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/local/internal/show"
 )
@@ -39,7 +40,7 @@ func (c *browseCommand) Run(ctx context.Context) error {
 		if c.Limit > 0 {
 			size = min(size, c.Limit-len(messages))
 		}
-		page, err := c.api.Browse(ctx, c.Queue, cursor, size)
+		page, err := c.api.Browse(ctx, c.Queue, apiclient.Filter{}, cursor, size)
 		if err != nil {
 			return err
 		}

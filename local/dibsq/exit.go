@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/local/internal/client"
 	"github.com/dibsq/dibsq/local/internal/show"
 )
 
@@ -45,12 +45,12 @@ func diagnose(err error) (code int, advice string) {
 	switch {
 	case errors.Is(err, errNoMessage):
 		return exitNoMessage, "--wait 30s waits for one, and `dibsq browse` shows hidden ones"
-	case errors.Is(err, client.ErrNotText), errors.Is(err, errLinesRefused):
+	case errors.Is(err, apiclient.ErrNotText), errors.Is(err, errLinesRefused):
 		return exitBadInput, ""
-	case errors.Is(err, client.ErrNoAnswer):
+	case errors.Is(err, apiclient.ErrNoAnswer):
 		return exitNoAnswer, "start `dibsq serve`, or check DIBSQ_URL"
 	}
-	switch client.Code(err) {
+	switch apiclient.Code(err) {
 	case apiv1.CodeInvalid, apiv1.CodeTooLarge:
 		return exitBadInput, ""
 	case apiv1.CodeNoQueue:

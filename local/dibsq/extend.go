@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/local/internal/client"
 )
 
 type extendCommand struct {
@@ -28,10 +27,6 @@ Example:
 func (c *extendCommand) Run(ctx context.Context) error {
 	ask, key := apiv1.Extend{Receipt: c.Receipt, LeaseSeconds: (*int64)(&c.Lease), Body: c.Body}, rand.Text()
 	lease, err := c.api.Extend(ctx, c.Queue, ask, key)
-	if client.Retryable(err) {
-		// If only the reply was lost, this key is the one way to the new receipt.
-		lease, err = c.api.Extend(ctx, c.Queue, ask, key)
-	}
 	if err != nil {
 		return err
 	}

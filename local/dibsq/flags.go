@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
 	"strconv"
@@ -13,8 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/dibsq/dibsq/functions"
-	"github.com/dibsq/dibsq/local/internal/client"
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/local/internal/show"
 )
 
@@ -23,26 +21,17 @@ type remote struct {
 	URL     string `env:"DIBSQ_URL" default:"http://127.0.0.1:10001" placeholder:"URL" group:"Deployment" help:"Where dibsq is (default: ${default})."`
 	Account string `env:"DIBSQ_ACCOUNT" placeholder:"NAME" group:"Deployment" help:"An account, or account.user (default: the development account). The key has no flag, and comes from DIBSQ_KEY."`
 
-	api *client.Client
+	api *apiclient.Client
 }
 
-// AfterApply is called by kong.
-func (r *remote) AfterApply() error {
-	endpoint, err := url.Parse(strings.TrimSpace(r.URL))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" ||
-		strings.Trim(endpoint.Path, "/") != "" || endpoint.RawQuery != "" || endpoint.User != nil {
-		return errors.New("--url (DIBSQ_URL) must be a scheme and a host, such as http://127.0.0.1:10001, and nothing more")
-	}
-	r.api = &client.Client{URL: endpoint, KeyID: strings.TrimSpace(r.Account), Secret: strings.TrimSpace(os.Getenv("DIBSQ_KEY"))}
-	dev := functions.DevAccount()
-	if r.api.KeyID == "" {
-		r.api.KeyID = dev.Name
-	}
-	if r.api.Secret == "" {
-		if r.api.KeyID != dev.Name {
-			return fmt.Errorf("set DIBSQ_KEY to the key of %s", r.api.KeyID)
-		}
-		r.api.Secret = dev.Keys[0]
+// AfterApply is called by kong once the flags are parsed.
+func (r *remote) AfterApply() (err error) {
+	r.api, err = apiclient.New(r.URL, r.Account, os.Getenv("DIBSQ_KEY"), nil)
+	switch {
+	case errors.Is(err, apiclient.ErrNoKey):
+		return fmt.Errorf("set DIBSQ_KEY to the key of %s", strings.TrimSpace(r.Account))
+	case err != nil:
+		return fmt.Errorf("--url (DIBSQ_URL): %w", err)
 	}
 	return nil
 }

@@ -11,9 +11,8 @@ import (
 )
 
 type cli struct {
-	Serve  serveCommand  `cmd:"" group:"server" help:"Serve queues to Azure Queue Storage, Alibaba MNS and JSON clients."`
-	Backup backupCommand `cmd:"" group:"server" help:"Copy a database file, even while it is being served."`
-	Check  checkCommand  `cmd:"" group:"server" help:"Check a database file's integrity and format."`
+	Serve serveCommand `cmd:"" group:"server" help:"Serve queues to Amazon SQS, Azure Queue Storage, Alibaba MNS and JSON clients."`
+	databaseCommands
 	Keygen keygenCommand `cmd:"" group:"server" help:"Print a new account key."`
 
 	Queue   queueCommand   `cmd:"" group:"client" help:"Create, inspect and remove queues."`
@@ -25,6 +24,7 @@ type cli struct {
 	Redrive redriveCommand `cmd:"" group:"client" help:"Move dead letters back to the queues that they came from."`
 	Work    workCommand    `cmd:"" group:"client" help:"Run a command for each message, keeping its lease meanwhile."`
 	SAS     sasCommand     `cmd:"" group:"client" name:"sas" help:"Print a URL with an Azure shared access signature."`
+	deploymentCommands
 
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 	GuardJob guardJobCommand `cmd:"" hidden:""`
@@ -49,6 +49,7 @@ func main() {
 		kong.ExplicitGroups([]kong.Group{
 			{Key: "server", Title: "Running a server:"},
 			{Key: "client", Title: "Using any deployment ($DIBSQ_URL, $DIBSQ_ACCOUNT, $DIBSQ_KEY):"},
+			{Key: "testing", Title: "Using a server started with --testing:"},
 		}),
 		kong.KindMapper(reflect.String, kong.MapperFunc(verbatim)),
 		kong.BindTo(context.Background(), (*context.Context)(nil)),

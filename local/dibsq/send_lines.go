@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 	"unicode/utf8"
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/local/internal/client"
 	"github.com/dibsq/dibsq/local/internal/lines"
 	"github.com/dibsq/dibsq/local/internal/show"
 )
@@ -51,10 +50,7 @@ func progressOf(file *os.File) *progressbar.ProgressBar {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		size = info.Size()
 	}
-	return progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr) && !isTerminal(file)),
-		progressbar.OptionSetDescription("sending"), progressbar.OptionShowBytes(true),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	return newProgress("sending", size, true, progressbar.OptionSetVisibility(isTerminal(os.Stderr) && !isTerminal(file)))
 }
 
 // sendAll batches the lines that are at hand, and so does not hold back those of a slow pipe.
@@ -86,7 +82,7 @@ func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
 		if utf8.ValidString(line.Text) {
 			batch, size = append(batch, line), size+len(line.Text)
 		} else {
-			s.refuse(line, client.ErrNotText)
+			s.refuse(line, apiclient.ErrNotText)
 		}
 		if len(batch) == apiv1.MaxBatch || len(read) == 0 {
 			if err := flush(); err != nil {
@@ -110,7 +106,7 @@ func (s *lineSender) sendBatch(ctx context.Context, batch []lines.Line) error {
 	}
 	results, err := s.api.SendBatch(ctx, s.Queue, drafts)
 	first, last := batch[0].Number, batch[len(batch)-1].Number
-	if client.Retryable(err) {
+	if apiclient.Retryable(err) {
 		return fmt.Errorf("lines %d to %d may or may not have been sent, and later ones were not: %w", first, last, err)
 	}
 	if err != nil {

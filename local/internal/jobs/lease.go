@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"time"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/local/internal/client"
 )
 
 // lease is the hold on one message.
@@ -62,7 +62,7 @@ func (l *lease) delete(ctx context.Context) error {
 	unsure := false
 	return l.persist(ctx, func(ctx context.Context) error {
 		err := l.API.Delete(ctx, l.Queue, l.receipt)
-		if unsure && client.Reason(err) == "gone" {
+		if unsure && apiclient.Code(err) == apiv1.CodeReceiptRefused {
 			return nil
 		}
 		unsure = true
@@ -88,7 +88,7 @@ func (l *lease) persist(ctx context.Context, call func(context.Context) error) e
 }
 
 func isLost(err error) bool {
-	return client.Code(err) == apiv1.CodeReceiptRefused || client.Code(err) == apiv1.CodeNoQueue
+	return apiclient.Code(err) == apiv1.CodeReceiptRefused || apiclient.Code(err) == apiv1.CodeNoQueue
 }
 
 // keep renews the lease until ctx ends or it is lost, and reports each new end.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/local/internal/client"
 )
 
 const (
@@ -86,7 +86,7 @@ func (w *Worker) Run(accepting, running context.Context) error {
 			// A server that is stopping answers polls at once.
 			pause = firstPause
 			sleep(accepting, firstPause-time.Since(asked))
-		case client.Retryable(err):
+		case apiclient.Retryable(err):
 			w.Logger.Warn("cannot receive; trying again", "error", err)
 			sleep(accepting, pause)
 			pause = min(2*pause, maxPause)

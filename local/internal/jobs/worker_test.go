@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/local/internal/client"
 )
 
 const leaseTime = 30 * time.Second
@@ -43,7 +43,7 @@ func (s *server) call(ctx context.Context, apply func() error) error {
 		}
 	}
 	<-ctx.Done()
-	return client.ErrNoAnswer
+	return apiclient.ErrNoAnswer
 }
 
 func (s *server) issue(seconds int64, key string) {
@@ -55,7 +55,7 @@ func (s *server) issue(seconds int64, key string) {
 func (s *server) Receive(ctx context.Context, _ string, ask apiv1.Receive) ([]apiv1.Message, error) {
 	if s.receives > 0 {
 		<-ctx.Done()
-		return nil, client.ErrNoAnswer
+		return nil, apiclient.ErrNoAnswer
 	}
 	time.Sleep(time.Until(s.visibleAt))
 	s.receives = 3

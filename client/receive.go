@@ -1,0 +1,112 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+// Message is a message that has been received.
+type Message struct {
+	ID         string
+	Body       string
+	Group      string
+	Properties []Property
+	Priority   int
+	SentAt     time.Time
+	// ReceiveCount is 1 on the first delivery.
+	ReceiveCount int
+	// LastError is what the last failed job reported.
+	LastError string
+	// Origin is the queue that a dead letter came from.
+	Origin string
+	// Receipt proves the lease to [Client.Extend], [Client.Delete] and the like.
+	// It is empty in a [Job], whose lease [Client.Consume] looks after.
+	Receipt string
+}
+
+// ReceiveOptions are the options of a receive. Zero fields get the queue's defaults.
+type ReceiveOptions struct {
+	// Count is the most messages to take, up to 32. The default is 1.
+	Count int
+	// Lease is how long the messages stay hidden from other consumers.
+	Lease time.Duration
+	// Wait is how long to wait for a first message, up to 30 seconds. If it is
+	// negative, the queue's own wait does not apply either.
+	Wait time.Duration
+}
+
+// Receive leases messages, and returns none if none is ready. A message is
+// delivered again unless it is deleted before its lease ends.
+func (c *Client) Receive(ctx context.Context, queue string, options ReceiveOptions) ([]Message, error) {
+	received, err := c.api.Receive(ctx, queue, apiv1.Receive{
+		Count: optional(options.Count), LeaseSeconds: optionalSeconds(options.Lease, -1), WaitSeconds: optionalSeconds(options.Wait, 0),
+	})
+	if err != nil {
+		return nil, public(err)
+	}
+	messages := make([]Message, len(received))
+	for i, m := range received {
+		messages[i] = Message{
+			ID: m.ID, Body: m.Body, Group: m.Group, Priority: int(m.Priority), SentAt: m.SentAt,
+			ReceiveCount: int(m.ReceiveCount), LastError: m.LastError, Origin: m.Origin, Receipt: m.Receipt,
+		}
+		for _, p := range m.Properties {
+			messages[i].Properties = append(messages[i].Properties, Property{Name: p.Name, Value: p.Value, Type: p.Type, System: p.System})
+		}
+	}
+	return messages, nil
+}
+
+// Extend hides a message for the length of a lease from now; 0 releases it. It
+// returns a new receipt, and the old one no longer works.
+func (c *Client) Extend(ctx context.Context, queue, receipt string, lease time.Duration) (string, error) {
+	granted, err := c.api.Extend(ctx, queue, hiding(receipt, lease), rand.Text())
+	return granted.Receipt, public(err)
+}
+
+// Delete removes a message whose job is done.
+func (c *Client) Delete(ctx context.Context, queue, receipt string) error {
+	return public(c.api.Delete(ctx, queue, receipt))
+}
+
+// Fail reports that a message's job failed, and hides the message for retryIn.
+// If this was the last receive that the queue allows, it is dead-lettered at once.
+func (c *Client) Fail(ctx context.Context, queue, receipt string, retryIn time.Duration, cause error) error {
+	request := hiding(receipt, retryIn)
+	request.Error = errorText(cause)
+	_, err := c.api.Extend(ctx, queue, request, rand.Text())
+	return public(err)
+}
+
+// Reject moves a message to the dead-letter queue at once, for a job that no retry can mend.
+func (c *Client) Reject(ctx context.Context, queue, receipt string, cause error) error {
+	return public(c.api.Reject(ctx, queue, apiv1.Reject{Receipt: receipt, Error: errorText(cause)}))
+}
+
+// HandBack releases a message whose job never began, so that its receive does not count.
+func (c *Client) HandBack(ctx context.Context, queue, receipt string) error {
+	_, err := c.api.Extend(ctx, queue, apiv1.Extend{Receipt: receipt, Unused: true}, rand.Text())
+	return public(err)
+}
+
+func hiding(receipt string, d time.Duration) apiv1.Extend {
+	return apiv1.Extend{Receipt: receipt, LeaseSeconds: new(wholeSeconds(d))}
+}
+
+// errorText is never empty, since that would not report a failure, and is cut
+// to what the server keeps, so that a huge error cannot make the request too large.
+func errorText(cause error) string {
+	var text string
+	if cause != nil {
+		text = strings.ToValidUTF8(cause.Error(), "\uFFFD")
+	}
+	if len(text) > apiv1.MaxErrorBytes {
+		text = strings.ToValidUTF8(text[:apiv1.MaxErrorBytes], "") // drops a character that the cut split
+	}
+	return cmp.Or(text, "the job failed")
+}

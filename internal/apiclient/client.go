@@ -1,0 +1,184 @@
+// Package apiclient calls the JSON API of any dibsq deployment, in the API's own
+// types. The CLI uses it directly, and the public client wraps it, so it may
+// import only the standard library.
+package apiclient
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/dibsq/dibsq/internal/apiv1"
+	"github.com/dibsq/dibsq/internal/devaccount"
+)
+
+// DefaultURL is where `dibsq serve` listens unless it is told otherwise.
+const DefaultURL = "http://127.0.0.1:10001"
+
+// requestTimeout is a little longer than the server's own limit of 30 seconds.
+const requestTimeout = 40 * time.Second
+
+// The default transport keeps only two idle connections, too few for concurrent jobs.
+var sharedTransport = &http.Transport{
+	Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+	MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+}
+
+// Client calls one deployment with one set of credentials. It returns a refusal as an *apiv1.Problem.
+type Client struct {
+	URL           *url.URL
+	KeyID, Secret string
+
+	http  *http.Client
+	retry RetryPolicy
+}
+
+// New checks its arguments, and calls nothing. Empty ones stand for the
+// development account on a local server, and for a shared HTTP client.
+func New(endpoint, keyID, secret string, httpClient *http.Client) (*Client, error) {
+	parsed, err := url.Parse(cmp.Or(strings.TrimSpace(endpoint), DefaultURL))
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" ||
+		strings.Trim(parsed.Path, "/") != "" || parsed.RawQuery != "" || parsed.User != nil {
+		return nil, ErrBadURL
+	}
+	c := &Client{
+		URL:   &url.URL{Scheme: parsed.Scheme, Host: parsed.Host},
+		KeyID: cmp.Or(strings.TrimSpace(keyID), devaccount.Name), Secret: strings.TrimSpace(secret),
+		http: &http.Client{Transport: sharedTransport}, retry: retryBriefly,
+	}
+	if c.Secret == "" {
+		if c.KeyID != devaccount.Name {
+			return nil, fmt.Errorf("%w for the account %s", ErrNoKey, c.KeyID)
+		}
+		c.Secret = devaccount.Key
+	}
+	if httpClient != nil {
+		*c.http = *httpClient
+	}
+	// Following a redirect would turn a POST into a GET.
+	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c, nil
+}
+
+// Call is one request.
+type Call struct {
+	Method string
+	// Path starts at the server's root, and is already escaped.
+	Path           string
+	Query          url.Values
+	IdempotencyKey string
+	// Body is sent as JSON, and the reply is decoded into Reply. Either may be nil.
+	Body, Reply any
+
+	// wait is how long the server may hold a long poll.
+	wait time.Duration
+	// invalid is set when the call could not be built, and must not be sent.
+	invalid error
+}
+
+// Do makes a call once, and returns the reply's status.
+func (c *Client) Do(ctx context.Context, call Call) (status int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+call.wait)
+	defer cancel()
+	request, err := c.newRequest(ctx, call)
+	if err != nil {
+		return 0, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return 0, c.noAnswer(errors.Unwrap(err)) // the *url.Error would repeat the URL
+	}
+	defer response.Body.Close()
+	return response.StatusCode, c.read(response, call.Reply)
+}
+
+func (c *Client) newRequest(ctx context.Context, call Call) (*http.Request, error) {
+	if call.invalid != nil {
+		return nil, call.invalid
+	}
+	target := c.URL.String() + call.Path
+	if len(call.Query) > 0 {
+		target += "?" + call.Query.Encode()
+	}
+	var body bytes.Buffer
+	if call.Body != nil {
+		encoder := json.NewEncoder(&body)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(call.Body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, call.Method, target, &body)
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth(c.KeyID, c.Secret)
+	request.Header.Set("Content-Type", "application/json")
+	if call.IdempotencyKey != "" {
+		request.Header.Set("Idempotency-Key", call.IdempotencyKey)
+	}
+	return request, nil
+}
+
+// read believes a success only if it has dibsq's request id, because a proxy or a
+// captive portal may answer 200 to a call that never reached the server.
+func (c *Client) read(response *http.Response, reply any) error {
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return c.noAnswer(err)
+	}
+	var problem apiv1.Problem
+	switch fromDibsq := response.Header.Get("X-Dibsq-Request-Id") != ""; {
+	case response.StatusCode >= http.StatusBadRequest && json.Unmarshal(body, &problem) == nil && problem.Code != "" && problem.Detail != "":
+		return &problem
+	case fromDibsq && response.StatusCode < http.StatusMultipleChoices && (reply == nil || json.Unmarshal(body, reply) == nil):
+		return nil
+	}
+	return c.noAnswer(fmt.Errorf("something else answered %s", response.Status))
+}
+
+func (c *Client) noAnswer(cause error) error {
+	return fmt.Errorf("%w at %s: %w", ErrNoAnswer, c.URL, cause)
+}
+
+// onQueue builds a call to a path under a queue.
+func onQueue(method, queue string, segments ...string) Call {
+	call := Call{Method: method, Path: apiv1.Root + "queues"}
+	for _, segment := range append([]string{queue}, segments...) {
+		// Proxies resolve these, which would turn the delete of a message into the delete of its queue.
+		if segment == "" || segment == "." || segment == ".." {
+			call.invalid = &apiv1.Problem{
+				Status: http.StatusBadRequest, Code: apiv1.CodeInvalid,
+				Detail: fmt.Sprintf("%q cannot be a queue's name or a message's id", segment),
+			}
+		}
+		call.Path += "/" + url.PathEscape(segment)
+	}
+	return call
+}
+
+func (call Call) with(body any) Call {
+	call.Body = body
+	return call
+}
+
+// once makes a call that is not safe to repeat, or whose caller should hear of a failure at once.
+func (c *Client) once(ctx context.Context, call Call) error {
+	_, err := c.Do(ctx, call)
+	return err
+}
+
+// fetch makes a call through do, and returns its reply.
+func fetch[T any](ctx context.Context, do func(context.Context, Call) error, call Call) (reply T, err error) {
+	call.Reply = &reply
+	err = do(ctx, call)
+	return reply, err
+}

@@ -1,0 +1,85 @@
+package apiclient
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+// maxWait is the longest that any server holds a long poll.
+const maxWait = 30 * time.Second
+
+// Send stores a message. It retries under one idempotency key, so the message is stored once.
+func (c *Client) Send(ctx context.Context, queue string, draft apiv1.Draft) (apiv1.Sent, error) {
+	if err := CheckText(draft); err != nil {
+		return apiv1.Sent{}, err
+	}
+	call := onQueue(http.MethodPost, queue, "messages").with(draft)
+	call.IdempotencyKey = rand.Text()
+	return fetch[apiv1.Sent](ctx, c.retried, call)
+}
+
+// SendBatch is Send for several messages, and returns a result for each.
+func (c *Client) SendBatch(ctx context.Context, queue string, drafts []apiv1.Draft) ([]apiv1.BatchResult, error) {
+	return c.SendBatchWithKey(ctx, queue, drafts, rand.Text())
+}
+
+// SendBatchWithKey is SendBatch for a caller who may repeat the batch itself, under the same key.
+func (c *Client) SendBatchWithKey(ctx context.Context, queue string, drafts []apiv1.Draft, idempotencyKey string) ([]apiv1.BatchResult, error) {
+	for i, draft := range drafts {
+		if err := CheckText(draft); err != nil {
+			return nil, fmt.Errorf("message %d of the batch: %w", i+1, err)
+		}
+	}
+	call := onQueue(http.MethodPost, queue, "batch").with(apiv1.Batch{Messages: drafts})
+	call.IdempotencyKey = idempotencyKey
+	reply, err := fetch[apiv1.BatchReply](ctx, c.retried, call)
+	return reply.Results, err
+}
+
+// Receive leases messages. It is never retried, since each try may lease others.
+func (c *Client) Receive(ctx context.Context, queue string, request apiv1.Receive) ([]apiv1.Message, error) {
+	call := onQueue(http.MethodPost, queue, "receive").with(request)
+	call.wait = maxWait
+	if request.WaitSeconds != nil {
+		call.wait = min(maxWait, time.Duration(max(0, *request.WaitSeconds))*time.Second)
+	}
+	reply, err := fetch[apiv1.Messages](ctx, c.once, call)
+	return reply.Messages, err
+}
+
+// Extend swaps a receipt for a new one. Every try under one idempotency key gets the same lease.
+func (c *Client) Extend(ctx context.Context, queue string, request apiv1.Extend, idempotencyKey string) (apiv1.Lease, error) {
+	if err := CheckText(apiv1.Draft{Body: request.Body}); err != nil {
+		return apiv1.Lease{}, err
+	}
+	call := onQueue(http.MethodPost, queue, "extend").with(request)
+	call.IdempotencyKey = idempotencyKey
+	if request.Error == "" {
+		return fetch[apiv1.Lease](ctx, c.retried, call)
+	}
+	// A failure on the last receive moves the message, so a retry finds it gone.
+	lease, err := fetch[apiv1.Lease](ctx, c.retriedUntilGone, call)
+	lease.DeadLettered = err == nil && lease.Receipt == ""
+	return lease, err
+}
+
+// Reject moves the message of a receipt to the dead-letter queue.
+func (c *Client) Reject(ctx context.Context, queue string, request apiv1.Reject) error {
+	return c.retriedUntilGone(ctx, onQueue(http.MethodPost, queue, "reject").with(request))
+}
+
+// Delete deletes the message of a receipt.
+func (c *Client) Delete(ctx context.Context, queue, receipt string) error {
+	return c.retriedUntilGone(ctx, onQueue(http.MethodPost, queue, "delete").with(apiv1.Delete{Receipt: receipt}))
+}
+
+// DeleteBatch deletes the messages of several receipts, and returns a result for each.
+func (c *Client) DeleteBatch(ctx context.Context, queue string, receipts []string) ([]apiv1.BatchResult, error) {
+	reply, err := fetch[apiv1.BatchReply](ctx, c.once, onQueue(http.MethodPost, queue, "delete").with(apiv1.Delete{Receipts: receipts}))
+	return reply.Results, err
+}

@@ -1,0 +1,4 @@
+package main
+
+// deploymentCommands act on a whole deployment, through its API.
+type deploymentCommands struct{}

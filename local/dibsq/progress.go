@@ -1,0 +1,20 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+)
+
+// newProgress returns a progress bar on standard error, which draws only on a
+// terminal. With a total of -1 it is a spinner and a count. Options override these defaults.
+func newProgress(description string, total int64, countsBytes bool, options ...progressbar.Option) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(total, append([]progressbar.Option{
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
+		progressbar.OptionSetDescription(description), progressbar.OptionShowBytes(countsBytes), progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100 * time.Millisecond), progressbar.OptionClearOnFinish(),
+		// Without this a spinner redraws itself from a goroutine, over whatever is printed next.
+		progressbar.OptionSetSpinnerChangeInterval(0),
+	}, options...)...)
+}
