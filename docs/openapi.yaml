@@ -253,6 +253,39 @@ paths:
                     }
                   cursor: { $ref: "#/components/schemas/Cursor" }
         default: { $ref: "#/components/responses/Problem" }
+  /testing/advance:
+    post:
+      operationId: AdvanceClock
+      summary: Move the clock of leases, delays, expiry and deduplication forward. Only under `dibsq serve --testing`
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [seconds]
+              properties:
+                seconds: { type: integer, minimum: 0, maximum: 315360000 }
+      responses:
+        "200":
+          description: The server's new time
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [now]
+                properties:
+                  now: { type: string, format: date-time }
+        default: { $ref: "#/components/responses/Problem" }
+  /testing/reset:
+    post:
+      operationId: Reset
+      summary: Return the server to its state at start-up. Only under `dibsq serve --testing`
+      responses:
+        "204": { description: Reset }
+        default: { $ref: "#/components/responses/Problem" }
 components:
   securitySchemes:
     key:
@@ -399,6 +432,9 @@ components:
               too-large,
               internal,
               busy,
+              store-full,
+              upgrading,
+              newer-format,
             ]
         detail: { type: string }
         reason: { type: string, enum: [superseded, redelivered, gone], description: Why a receipt was refused }

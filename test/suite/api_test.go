@@ -123,10 +123,10 @@ func TestAPIRefusesBadInputAndStoresNothing(t *testing.T) {
 	for body, cause := range map[string]string{
 		``:                                `needs a "body"`,
 		`hello`:                           "not the JSON",
-		`["a"]`:                           "cannot be a JSON array",
-		`{"body": {"a": 1}}`:              "body cannot be a JSON object",
+		`["a"]`:                           "body must be an object, not a JSON array",
+		`{"body": {"a": 1}}`:              `the field "body" takes a string, not a JSON object`,
 		`{"body": "a", "delay": 5}`:       `unknown field "delay"`,
-		`{"body": "a"}{"body": "b"}`:      "goes on after",
+		`{"body": "a"}{"body": "b"}`:      "more text after",
 		`{"body": "a\u0000"}`:             "U+0000 at byte 1",
 		`{"body": "\uffff"}`:              "U+FFFF",
 		`{"body": "\uD83D"}`:              "half of a character",
@@ -134,7 +134,7 @@ func TestAPIRefusesBadInputAndStoresNothing(t *testing.T) {
 		`{"body": "a", "priority": 0}`:    "from 1 to 16",
 		`{"body": "a", "ttl_seconds": 0}`: "the time to live",
 		`{"body": "a", "ttl_seconds": 5, "delay_seconds": 5}`: "expire before its delay ends",
-		strings.Repeat("[", 100000):                           "depth",
+		strings.Repeat("[", 100000):                           "more than 32768 values",
 	} {
 		requireProblem(t, q.do("POST", "/messages", body), 400, "invalid", cause)
 	}

@@ -7,7 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
-	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -21,6 +21,9 @@ import (
 type Dialect struct {
 	Queues   *queue.Service
 	Accounts *account.Directory
+	// Advance and Reset are set only on a test server.
+	Advance func(time.Duration) error
+	Reset   func(context.Context) error
 }
 
 // request is a call with what has been parsed of it.
@@ -33,7 +36,7 @@ type request struct {
 	idempotencyKey string
 }
 
-// A browser that has once been given a key sends it along with any site's form.
+// Browsers remember Basic credentials and attach them to any site's form posts, so cross-origin calls are refused.
 var sameOrigin http.CrossOriginProtection
 
 // Serve implements wire.Dialect.
@@ -57,13 +60,8 @@ func (d *Dialect) Serve(call *wire.Call) (err error) {
 		return err
 	}
 	call.Operation = op.name
-	if r.query, err = wire.ParseQuery(call.RawQuery()); err != nil {
+	if r.query, err = parseQuery(call.RawQuery(), op.parameters); err != nil {
 		return err
-	}
-	for name := range r.query {
-		if !slices.Contains(op.parameters, name) {
-			return invalid("this call has no query parameter %.50q", name)
-		}
 	}
 	var cancel context.CancelFunc
 	r.ctx, cancel = call.Within(wire.Timeout)
@@ -77,7 +75,7 @@ func (r *request) authenticate() *account.Caller {
 	if caller == nil {
 		return nil
 	}
-	// Digests are compared, so that not even a secret's length shows.
+	// Comparing digests keeps the time constant even when the lengths differ.
 	offered := sha256.Sum256([]byte(secret))
 	for _, known := range caller.Secrets {
 		if digest := sha256.Sum256([]byte(known)); subtle.ConstantTimeCompare(digest[:], offered[:]) == 1 {

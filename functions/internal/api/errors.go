@@ -30,7 +30,7 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// translate keeps the core's words, except for a failure of the store, which only the log gets.
+// translate turns any error into a reply. It passes on the core's messages, but a store's failure goes only to the log.
 func translate(err error) *apiv1.Problem {
 	if p, ok := errors.AsType[*apiv1.Problem](err); ok {
 		return p
@@ -49,6 +49,13 @@ func translate(err error) *apiv1.Problem {
 		errors.Is(err, queue.ErrNameForm), errors.Is(err, queue.ErrNameLength),
 		errors.Is(err, queue.ErrMalformedReceipt), errors.Is(err, queue.ErrExpiresHidden):
 		return invalid("%s", err)
+	// These replies use the sentinel's text, because the errors that wrap it may name files.
+	case errors.Is(err, store.ErrFull):
+		return problem(http.StatusServiceUnavailable, apiv1.CodeStoreFull, store.ErrFull.Error())
+	case errors.Is(err, store.ErrUpgrading):
+		return problem(http.StatusServiceUnavailable, apiv1.CodeUpgrading, store.ErrUpgrading.Error())
+	case errors.Is(err, store.ErrNewerFormat):
+		return problem(http.StatusServiceUnavailable, apiv1.CodeNewerFormat, store.ErrNewerFormat.Error())
 	case errors.Is(err, store.ErrBusy):
 		return problem(http.StatusServiceUnavailable, apiv1.CodeBusy, "the server is busy; try again")
 	}

@@ -37,12 +37,16 @@ var routes = map[string]map[string]operation{
 	"queues/{queue}/delete":  {http.MethodPost: {"Delete", (*request).deleteMessage, nil}},
 	"queues/{queue}/purge":   {http.MethodPost: {"Purge", (*request).purge, nil}},
 	"queues/{queue}/redrive": {http.MethodPost: {"Redrive", (*request).redrive, nil}},
+
+	"testing/advance": {http.MethodPost: {"AdvanceClock", (*request).advanceClock, nil}},
+	"testing/reset":   {http.MethodPost: {"Reset", (*request).resetServer, nil}},
 }
 
 func (r *request) route() (operation, error) {
 	segments := strings.Split(strings.TrimSuffix(strings.TrimPrefix(r.Path(), apiv1.Root), "/"), "/")
 	var name string
-	if len(segments) > 1 {
+	namesQueue := len(segments) > 1 && segments[0] == "queues"
+	if namesQueue {
 		name, segments[1] = segments[1], "{queue}"
 	}
 	methods, known := routes[strings.Join(segments, "/")]
@@ -55,7 +59,7 @@ func (r *request) route() (operation, error) {
 		r.SetHeader("Allow", allow)
 		return operation{}, problem(http.StatusMethodNotAllowed, apiv1.CodeNoRoute, "this path takes only "+allow)
 	}
-	if len(segments) > 1 {
+	if namesQueue {
 		if err := queue.CheckName(name); err != nil {
 			return operation{}, err
 		}
