@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/dibsq/dibsq/functions"
+	"github.com/dibsq/dibsq/local/internal/logs"
 	"github.com/dibsq/dibsq/local/internal/metrics"
 	"github.com/dibsq/dibsq/local/internal/server"
 	"github.com/dibsq/dibsq/sql/sqlite"
@@ -46,7 +47,13 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	config, err := c.config()
+	// Go would otherwise end the process when standard output or error is a closed pipe.
+	signal.Ignore(syscall.SIGPIPE)
+	stdout, stderr := logs.NewWriter(os.Stdout), logs.NewWriter(os.Stderr)
+	defer stdout.Close()
+	defer stderr.Close()
+
+	config, err := c.config(stderr)
 	if err != nil {
 		return err
 	}
@@ -86,11 +93,11 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 		meters.Start(handler, config.Accounts)
 		config.Logger.Info("serving metrics", "url", meters.URL())
 	}
-	fmt.Print(greeting(listener.URL(), c.DB, config.Accounts))
+	fmt.Fprint(stdout, greeting(listener.URL(), c.DB, config.Accounts))
 	return server.Run(ctx, listener, handler, c.TrustedProxies, config.Logger)
 }
 
-func (c *serveCommand) config() (functions.Config, error) {
+func (c *serveCommand) config(log *logs.Writer) (functions.Config, error) {
 	config, err := functions.ConfigFromEnv(os.Getenv)
 	if err != nil {
 		return config, err
@@ -103,10 +110,13 @@ func (c *serveCommand) config() (functions.Config, error) {
 		config.LeasePastExpiry = *c.LeasePastExpiry
 	}
 	options := &slog.HandlerOptions{Level: c.LogLevel}
-	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, options))
+	config.Logger = slog.New(slog.NewTextHandler(log, options))
 	if c.LogFormat == "json" {
-		config.Logger = slog.New(slog.NewJSONHandler(os.Stderr, options))
+		config.Logger = slog.New(slog.NewJSONHandler(log, options))
 	}
+	log.OnResume(func(dropped int64) {
+		config.Logger.Error("the log was not being read, so records were dropped", "dropped", dropped)
+	})
 	return config, config.Validate()
 }
 
