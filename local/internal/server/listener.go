@@ -6,8 +6,6 @@ import (
 	"net"
 	"net/url"
 	"strconv"
-
-	"golang.org/x/net/netutil"
 )
 
 // maxConnections bounds memory under a flood. Further clients wait in the kernel's backlog.
@@ -34,11 +32,11 @@ func Listen(address, certFile, keyFile string) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
 	}
-	l.listener, l.address = netutil.LimitListener(listener, maxConnections), listener.Addr().(*net.TCPAddr)
+	l.listener, l.address = bound(listener.(*net.TCPListener), maxConnections, stallTimeout), listener.Addr().(*net.TCPAddr)
 	return l, nil
 }
 
-// Close frees the port, if Run has not.
+// Close frees the port. It is safe to call after Run, which does the same.
 func (l *Listener) Close() { _ = l.listener.Close() }
 
 // IsLoopback reports whether only this machine can connect.

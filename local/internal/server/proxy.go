@@ -2,6 +2,7 @@ package server
 
 import (
 	"crypto/tls"
+	"iter"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -24,7 +25,8 @@ func behindProxies(proxies []netip.Prefix, next http.Handler) http.Handler {
 			return
 		}
 		forwarded := *r
-		// Each proxy appends its own peer, so all left of the first stranger may be forged.
+		// Each proxy appends the address of its own peer. Reading from the right, the first
+		// untrusted address is the client's, and the client may have forged everything before it.
 		for hop := range backward(r.Header, "X-Forwarded-For") {
 			client := parseHop(hop)
 			forwarded.RemoteAddr = netip.AddrPortFrom(client, 0).String()
@@ -43,7 +45,7 @@ func behindProxies(proxies []netip.Prefix, next http.Handler) http.Handler {
 }
 
 // backward yields the items of a comma-separated header, last first.
-func backward(header http.Header, name string) func(func(string) bool) {
+func backward(header http.Header, name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, item := range slices.Backward(strings.Split(strings.Join(header.Values(name), ","), ",")) {
 			if item = strings.TrimSpace(item); item != "" && !yield(item) {
@@ -53,7 +55,8 @@ func backward(header http.Header, name string) func(func(string) bool) {
 	}
 }
 
-// parseHop gives the zero Addr, which no address rule admits, for anything but an address.
+// parseHop returns the zero Addr for anything but an address, such as "unknown". The
+// handler then fails closed: an address rule that denies applies, and one that allows does not.
 func parseHop(hop string) netip.Addr {
 	if withPort, err := netip.ParseAddrPort(hop); err == nil {
 		return withPort.Addr()
