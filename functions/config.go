@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
 )
 
 // Config configures a Handler. Only Accounts is required.
@@ -27,10 +29,13 @@ type Config struct {
 	LeasePastExpiry bool
 
 	// MaxReplyBytes is for hosts that limit a reply's size: a batch or a page is
-	// cut short to fit, before any message is leased. It is 0 or at least 1 MiB.
+	// cut short to fit, before any message is leased. It is at least 1 MiB, or
+	// 0 for the default of 12 MiB.
 	MaxReplyBytes int64
 
-	// Now is the clock of leases, expiry and signatures. The default is time.Now.
+	// Now is the clock of leases, delays and expiry. The default is time.Now. A
+	// signature passes if it is valid by this clock or by the real one. After
+	// moving the clock, call Handler.WakePolls.
 	Now func() time.Time
 
 	// Logger gets a record of each request: at level Error for a 5xx, and
@@ -77,10 +82,7 @@ type Waiter interface {
 
 // DevAccount returns Azure's development account, whose key is public.
 func DevAccount() Account {
-	return Account{
-		Name: "devstoreaccount1",
-		Keys: []string{"Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="},
-	}
+	return Account{Name: account.DevelopmentName, Keys: []string{account.DevelopmentKey}}
 }
 
 // ConfigFromEnv reads the settings that every build shares, through a function

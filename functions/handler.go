@@ -10,36 +10,27 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
-	"github.com/dibsq/dibsq/functions/internal/api"
-	"github.com/dibsq/dibsq/functions/internal/azure"
-	"github.com/dibsq/dibsq/functions/internal/console"
-	"github.com/dibsq/dibsq/functions/internal/mns"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/waitroom"
 	"github.com/dibsq/dibsq/functions/internal/wire"
-	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/sql/store"
 )
+
+// defaultMaxReplyBytes holds Azure's largest batch, 32 messages of 64 KiB, with every byte escaped.
+const defaultMaxReplyBytes = 12 << 20
 
 // Handler serves every dialect on the root of a host. All that it knows of
 // queues is in its store, so any number of them may share a database.
 type Handler struct {
 	queues   *queue.Service
+	accounts *account.Directory
+	dialects dialects
+	budget   *wire.Budget
 	logger   *slog.Logger
 	observer Observer
-	bodies   wire.Budget
-
-	azure, mns, api, health, console dialect
-}
-
-type dialect struct {
-	wire.Dialect
-	name string
 }
 
 // New returns a handler on a store, or an error that names a bad setting. It
@@ -54,7 +45,7 @@ func New(config Config, db store.Store) (*Handler, error) {
 	}
 	observer := config.Observer.withDefaults()
 	queues := &queue.Service{
-		Store: db, Now: config.Now, Waiter: config.Waiter, MaxReplyBytes: config.MaxReplyBytes,
+		Store: wire.Guard(db), Now: config.Now, Waiter: config.Waiter, MaxReplyBytes: cmp.Or(config.MaxReplyBytes, defaultMaxReplyBytes),
 		Swapped: observer.Swap, Removed: observer.Removed,
 	}
 	if config.Now == nil {
@@ -67,11 +58,9 @@ func New(config Config, db store.Store) (*Handler, error) {
 		queues:   queues,
 		observer: observer,
 		logger:   cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		azure:    dialect{&azure.Dialect{Queues: queues, Accounts: accounts, LeasePastExpiry: config.LeasePastExpiry}, "azure"},
-		mns:      dialect{&mns.Dialect{Queues: queues, Accounts: accounts}, "mns"},
-		api:      dialect{&api.Dialect{Queues: queues, Accounts: accounts}, "json"},
-		health:   dialect{health{queues}, "health"},
-		console:  dialect{console.Console{Public: publicAccount(config.Accounts)}, "console"},
+		accounts: accounts,
+		dialects: newDialects(config, queues, accounts),
+		budget:   wire.NewBudget(),
 	}, nil
 }
 
@@ -99,54 +88,40 @@ func directory(config Config) (*account.Directory, error) {
 	return &accounts, nil
 }
 
-// publicAccount is the development account, if it is served with its published key.
-func publicAccount(accounts []Account) *console.Credentials {
-	dev := DevAccount()
-	if !slices.ContainsFunc(accounts, func(a Account) bool { return a.Name == dev.Name && slices.Contains(a.Keys, dev.Keys[0]) }) {
-		return nil
-	}
-	return &console.Credentials{Name: dev.Name, Key: dev.Keys[0]}
-}
-
 // ServeHTTP answers a request in the dialect that it speaks. The client's
 // address and scheme are taken from r.RemoteAddr and r.TLS, never from a header.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	started := time.Now()
-	call := wire.NewCall(w, r, h.queues.Now(), &h.bodies)
+	call := wire.NewCall(w, r, h.queues.Now(), h.budget)
 	defer call.Done()
 
-	d := h.dialectOf(call)
+	d := h.dialects.of(call)
+	call.MaxBodyBytes = d.BodyLimit()
 	err := serve(d, call)
 	if err != nil && call.Status == 0 {
 		call.Explain(err)
 		d.Fail(call, err)
 	}
 	took := time.Since(started)
-	h.observer.Request(d.name, call.Operation, call.Status, took)
-	h.log(call, d.name, took, err)
+	h.observer.Request(d.Name(), call.Operation, call.Status, took)
+	h.log(call, d.Name(), took, err)
 }
 
-func (h *Handler) dialectOf(call *wire.Call) dialect {
-	switch {
-	case strings.HasPrefix(call.Path(), apiv1.Root):
-		return h.api
-	case call.Path() == healthPath:
-		return h.health
-	case strings.HasPrefix(call.Path()+"/", console.Root):
-		return h.console
-	case mns.Speaks(call.Request):
-		return h.mns
-	}
-	return h.azure
-}
-
-func serve(d dialect, call *wire.Call) (err error) {
+func serve(d wire.Dialect, call *wire.Call) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
 	return d.Serve(call)
+}
+
+// WakePolls makes the waiting long polls look for messages again. A test calls
+// it after moving Config.Now. It does nothing if Config.Waiter is set.
+func (h *Handler) WakePolls() {
+	if room, ok := h.queues.Waiter.(*waitroom.Room); ok {
+		room.WakeAll()
+	}
 }
 
 // Sweep does one bounded round of clean-up: it frees expired and cleared

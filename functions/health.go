@@ -14,6 +14,11 @@ type health struct {
 	queues *queue.Service
 }
 
+func (health) Name() string                { return "health" }
+func (health) Owns(call *wire.Call) bool   { return call.Path() == healthPath }
+func (health) AccountOf(*wire.Call) string { return "" }
+func (health) BodyLimit() int64            { return wire.SmallBodyLimit }
+
 func (h health) Serve(call *wire.Call) error {
 	ctx, cancel := call.Within(wire.Timeout)
 	defer cancel()

@@ -6,12 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+)
+
+// The development account of Azure's emulators. Its key is published.
+const (
+	DevelopmentName = "devstoreaccount1"
+	DevelopmentKey  = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
 )
 
 // Account is one namespace of queues.
 type Account struct {
 	Name string
-	// DecodedKeys are how Azure signs with the keys. The account's Caller has them as written.
+	// DecodedKeys are the keys' bytes, which Azure signs with. The account's Caller has them as written.
 	DecodedKeys [][]byte
 }
 
@@ -56,6 +63,16 @@ func (d *Directory) AddAccount(name string, keys []string) error {
 
 // Account returns the account of that name, or nil.
 func (d *Directory) Account(name string) *Account { return d.accounts[name] }
+
+// Development returns the development account if it is served with its
+// published key, and otherwise nil. Anyone can act as that account already, so
+// a dialect may let test credentials stand for it.
+func (d *Directory) Development() *Caller {
+	if caller := d.callers[DevelopmentName]; caller != nil && slices.Contains(caller.Secrets, DevelopmentKey) {
+		return caller
+	}
+	return nil
+}
 
 // First returns the account that was configured first.
 func (d *Directory) First() *Account { return d.first }

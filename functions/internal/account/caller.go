@@ -3,8 +3,8 @@ package account
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
+	"strings"
 
 	"github.com/dibsq/dibsq/functions/internal/ram"
 )
@@ -44,49 +44,8 @@ func (d *Directory) AddUser(account, name, secret string, policy []byte) error {
 // Caller returns the holder of an access key id, or nil.
 func (d *Directory) Caller(keyID string) *Caller { return d.callers[keyID] }
 
-// Action is a RAM action, without its "mns:".
-type Action string
-
-// The actions. Those on messages also go by "Batch" and their name.
-const (
-	ListQueue               Action = "ListQueue"
-	CreateQueue             Action = "CreateQueue"
-	DeleteQueue             Action = "DeleteQueue"
-	GetQueueAttributes      Action = "GetQueueAttributes"
-	SetQueueAttributes      Action = "SetQueueAttributes"
-	SendMessage             Action = "SendMessage"
-	ReceiveMessage          Action = "ReceiveMessage"
-	PeekMessage             Action = "PeekMessage"
-	DeleteMessage           Action = "DeleteMessage"
-	ChangeMessageVisibility Action = "ChangeMessageVisibility"
-)
-
-// Access is something that a caller asks to do.
-type Access struct {
-	Action Action
-	Batch  bool
-	Queue  string
-	Secure bool
-	Source netip.Addr
-}
-
-// May reports whether the caller's policy allows an access.
-func (c *Caller) May(a Access) bool {
-	if c.policy == nil {
-		return true
-	}
-	resource := "acs:mns:" + c.region + ":" + c.Account + ":/queues"
-	switch a.Action {
-	case ListQueue:
-	case CreateQueue, DeleteQueue, GetQueueAttributes, SetQueueAttributes:
-		resource += "/" + a.Queue
-	default:
-		resource += "/" + a.Queue + "/messages"
-	}
-	actions := []string{"mns:" + string(a.Action)}
-	if a.Batch {
-		// Alibaba's pages disagree on which of the two a batch needs, so a statement may name either.
-		actions = append(actions, "mns:Batch"+string(a.Action))
-	}
-	return c.policy.Allows(ram.Request{Actions: actions, Resource: resource, Secure: a.Secure, Source: a.Source})
+// OfKey returns the account's name in an access key id, which is "account" or "account.user".
+func OfKey(keyID string) string {
+	name, _, _ := strings.Cut(keyID, ".")
+	return name
 }

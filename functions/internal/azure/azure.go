@@ -43,10 +43,27 @@ type request struct {
 	requestID string // the client's, which makes an update safe to repeat
 }
 
+// Name implements wire.Dialect.
+func (*Dialect) Name() string { return "azure" }
+
+// Owns implements wire.Dialect. A request with a SAS, or with no credentials, has nothing that marks it as Azure's.
+func (*Dialect) Owns(*wire.Call) bool { return true }
+
+// AccountOf implements wire.Dialect.
+func (d *Dialect) AccountOf(call *wire.Call) string {
+	addressed, err := resolve(d.Accounts, call.HostLabel(), call.Path())
+	if err != nil {
+		return ""
+	}
+	return addressed.account.Name
+}
+
+// BodyLimit implements wire.Dialect.
+func (*Dialect) BodyLimit() int64 { return wire.SmallBodyLimit }
+
 // Serve implements wire.Dialect.
 func (d *Dialect) Serve(call *wire.Call) (err error) {
-	r := &request{Dialect: d, Call: call}
-	r.identify()
+	r := &request{Dialect: d, Call: call, requestID: identify(call)}
 	// Azure reads a "+" in the query as a space.
 	if r.query, err = wire.ParseQuery(strings.ReplaceAll(call.RawQuery(), "+", "%20")); err != nil {
 		return err
@@ -97,15 +114,17 @@ func (r *request) dispatch() error {
 	return op.run(r)
 }
 
-func (r *request) identify() {
-	r.RequestID = uuid.NewString()
-	r.SetHeader("x-ms-request-id", r.RequestID)
-	r.SetHeader("x-ms-version", newestVersion)
-	r.SetHeader("Server", "dibsq")
-	r.requestID = r.TakeClientRequestID("X-Ms-Client-Request-Id")
-	if r.ClientRequestID != "" {
-		r.SetHeader("x-ms-client-request-id", r.ClientRequestID)
+// identify sets the headers of every reply, and returns the client's request id.
+func identify(call *wire.Call) string {
+	call.RequestID = uuid.NewString()
+	call.SetHeader("x-ms-request-id", call.RequestID)
+	call.SetHeader("x-ms-version", newestVersion)
+	call.SetHeader("Server", "dibsq")
+	clientID := call.TakeClientRequestID("X-Ms-Client-Request-Id")
+	if call.ClientRequestID != "" {
+		call.SetHeader("x-ms-client-request-id", call.ClientRequestID)
 	}
+	return clientID
 }
 
 // readVersion accepts any date: new versions come often, and seldom touch queues.

@@ -1,7 +1,6 @@
 package azure
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
-	"github.com/dibsq/dibsq/sql/store"
 )
 
 // isoTime is the form of the times in ACLs and errors.
@@ -120,23 +118,31 @@ func translate(err error) *fault {
 	if e, ok := errors.AsType[*wire.QueryError](err); ok {
 		return errInvalidParameter.with("QueryParameterName", e.Name, "Reason", e.Error())
 	}
-	switch {
-	case errors.Is(err, queue.ErrNoQueue):
+	if errors.Is(err, queue.ErrNoQueue) {
 		return errQueueNotFound
-	case errors.Is(err, wire.ErrBodyTooLarge):
-		return errTooLarge.with("MaxLimit", strconv.Itoa(queue.MaxMessageBytes))
-	case errors.Is(err, wire.ErrBodyCut):
-		return errInvalidInput.with("Reason", err.Error())
-	case errors.Is(err, store.ErrBusy):
-		return errBusy
-	case errors.Is(err, context.DeadlineExceeded):
-		return errTimedOut
 	}
-	return errInternal
+	return translateFailure(wire.FailureOf(err))
+}
+
+func translateFailure(failure *wire.Failure) *fault {
+	switch {
+	case failure.Kind == wire.TooLarge:
+		return errTooLarge.with("MaxLimit", strconv.Itoa(queue.MaxMessageBytes))
+	case failure.Kind == wire.BadRequest:
+		return errInvalidInput.with("Reason", failure.Message)
+	case failure.Kind == wire.TimedOut:
+		return errTimedOut
+	case failure.Status == http.StatusServiceUnavailable:
+		return errBusy.with("Reason", failure.Message)
+	}
+	return errInternal.with("Reason", failure.Message)
 }
 
 // Fail implements wire.Dialect.
 func (*Dialect) Fail(call *wire.Call, err error) {
+	if call.RequestID == "" {
+		identify(call)
+	}
 	f := translate(err)
 	call.Code = f.code
 	call.SetHeader("x-ms-error-code", f.code)

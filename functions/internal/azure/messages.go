@@ -15,6 +15,7 @@ import (
 const firstUpdateVersion = "2011-08-18"
 
 func (r *request) updateMessage() error {
+	r.Urgent = true
 	if r.version < firstUpdateVersion {
 		return invalidHeader("x-ms-version", r.version, "Update Message needs version "+firstUpdateVersion+" or later")
 	}
@@ -52,6 +53,7 @@ func (r *request) updateMessage() error {
 }
 
 func (r *request) deleteMessage() error {
+	r.Urgent = true
 	receipt, err := r.receipt()
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ func (r *request) verifySAS() (grant, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Now.Before(terms.Start) || !r.Now.Before(terms.Expiry) {
+	if !r.ByEitherClock(func(now time.Time) bool { return !now.Before(terms.Start) && now.Before(terms.Expiry) }) {
 		return nil, unauthenticated(fmt.Sprintf("Signature not valid in the specified time frame: Start [%s] - Expiry [%s] - Current [%s]",
 			wire.HTTPTime(terms.Start), wire.HTTPTime(terms.Expiry), wire.HTTPTime(r.Now)))
 	}

@@ -61,12 +61,12 @@ func (r *request) checkDate() error {
 		return unauthenticated("Request date header not specified")
 	case err != nil:
 		return unauthenticated(fmt.Sprintf("Request date header is not an RFC 1123 time in GMT: '%s'", text))
-	case r.Now.Sub(date) > wire.MaxClockSkew:
+	case r.IsRecent(date):
+		return nil
+	case date.Before(r.Now):
 		return unauthenticated(fmt.Sprintf("Request date header too old: '%s'", text))
-	case date.Sub(r.Now) > wire.MaxClockSkew:
-		return unauthenticated(fmt.Sprintf("Request date header too far in the future: '%s'", text))
 	}
-	return nil
+	return unauthenticated(fmt.Sprintf("Request date header too far in the future: '%s'", text))
 }
 
 // standardSpellings are the method and the standard headers as signed. Up to

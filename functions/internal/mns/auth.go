@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
-	"github.com/dibsq/dibsq/functions/internal/wire"
 )
 
 // signature is what an Authorization header claims.
@@ -90,7 +89,7 @@ func (r *request) dates() ([]date, error) {
 		return nil, errNoDate
 	case err != nil:
 		return nil, errDateFormat
-	case r.Now.Sub(at).Abs() > wire.MaxClockSkew:
+	case !r.IsRecent(at):
 		return nil, errTimeExpired
 	}
 	dates := []date{{deciding, at}}

@@ -3,11 +3,11 @@ package mns
 import (
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
-	"github.com/dibsq/dibsq/sql/store"
 )
 
 // fault is an error as MNS words it, grammar and all.
@@ -43,8 +43,6 @@ var (
 	errQueueExists      = fault{409, "QueueAlreadyExist", "The queue you want to create is already exist."}
 	errNameForm         = fault{400, "InvalidQueueName", "The queue name you provided is invalid. QueueName should start with alpha and contain only alpha, digit or -."}
 	errNameLength       = fault{400, "QueueNameLengthError", fmt.Sprintf("Queue name length should between 1 and %d.", queue.MaxNameLength)}
-	errInternal         = fault{500, "InternalError", "Interal error."}
-	errBusy             = fault{503, "InternalError", "The server is busy. Please retry the request."}
 )
 
 // The units that end a range error.
@@ -104,7 +102,7 @@ func translate(err error) fault {
 	}
 	_, invalid := errors.AsType[queue.InvalidError](err)
 	switch {
-	case invalid, errors.Is(err, wire.ErrBodyTooLarge), errors.Is(err, wire.ErrBodyCut):
+	case invalid:
 		return invalidArgument(err.Error())
 	case errors.Is(err, queue.ErrNoQueue):
 		return errNoQueue
@@ -114,14 +112,19 @@ func translate(err error) fault {
 		return errNameForm
 	case errors.Is(err, queue.ErrNameLength):
 		return errNameLength
-	case errors.Is(err, store.ErrBusy):
-		return errBusy
 	}
-	return errInternal
+	failure := wire.FailureOf(err)
+	if failure.Status < http.StatusInternalServerError {
+		return invalidArgument(failure.Message)
+	}
+	return fault{failure.Status, "InternalError", "Internal error: " + failure.Message + "."}
 }
 
 // Fail implements wire.Dialect. The Node client takes a reply without all four elements for a success, or crashes.
 func (*Dialect) Fail(call *wire.Call, err error) {
+	if call.RequestID == "" {
+		identify(call)
+	}
 	f := translate(err)
 	call.Code = f.code
 	_ = replyXML(call, f.status, "Error", func(w *xmldoc.Writer) {

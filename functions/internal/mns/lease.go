@@ -14,7 +14,7 @@ import (
 var rules = queue.Rules{LapseEndsReceipt: true}
 
 func (r *request) changeVisibility() error {
-	if err := r.authorize(account.ChangeMessageVisibility, false); err != nil {
+	if err := r.authorize(account.Extend, false); err != nil {
 		return err
 	}
 	handle := r.query.Get("receipthandle")
@@ -47,7 +47,7 @@ func writeLease(w *xmldoc.Writer, receipt queue.Receipt, until time.Time) {
 func (r *request) deleteMessages() error {
 	handle := r.query.Get("receipthandle")
 	batch := handle == "" && !xmldoc.IsBlank(r.body)
-	if err := r.authorize(account.DeleteMessage, batch); err != nil {
+	if err := r.authorize(account.Delete, batch); err != nil {
 		return err
 	}
 	if batch {

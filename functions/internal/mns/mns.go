@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -27,12 +26,24 @@ type Dialect struct {
 	Accounts *account.Directory
 }
 
-// Speaks reports whether a request is in this dialect.
-func Speaks(r *http.Request) bool {
-	scheme, _ := splitAuthorization(r)
+// Name implements wire.Dialect.
+func (*Dialect) Name() string { return "mns" }
+
+// Owns implements wire.Dialect.
+func (*Dialect) Owns(call *wire.Call) bool {
+	scheme, _ := splitAuthorization(call.Request)
 	_, isV4 := v4Variants[scheme]
-	return scheme == v2Scheme || isV4 || r.Header.Get("X-Mns-Version") != ""
+	return scheme == v2Scheme || isV4 || call.Request.Header.Get("X-Mns-Version") != ""
 }
+
+// AccountOf implements wire.Dialect.
+func (*Dialect) AccountOf(call *wire.Call) string {
+	claimed, _ := (&request{Call: call}).signature() // a malformed one names no key
+	return account.OfKey(claimed.keyID)
+}
+
+// BodyLimit implements wire.Dialect.
+func (*Dialect) BodyLimit() int64 { return wire.SmallBodyLimit }
 
 // request is a call with what has been parsed of it.
 type request struct {
@@ -47,8 +58,7 @@ type request struct {
 
 // Serve implements wire.Dialect.
 func (d *Dialect) Serve(call *wire.Call) (err error) {
-	r := &request{Dialect: d, Call: call}
-	r.identify()
+	r := &request{Dialect: d, Call: call, requestID: identify(call)}
 	if r.query, err = wire.ParseQuery(call.RawQuery()); err != nil {
 		return err
 	}
@@ -73,22 +83,38 @@ func (d *Dialect) Serve(call *wire.Call) (err error) {
 	return run(r)
 }
 
-func (r *request) identify() {
+// identify sets the headers of every reply, and returns the client's request id.
+func identify(call *wire.Call) string {
 	var id [12]byte
 	rand.Read(id[:])
-	r.RequestID = fmt.Sprintf("%X", id)
-	r.SetHeader("x-mns-request-id", r.RequestID)
-	r.SetHeader("x-mns-version", version)
-	r.SetHeader("Server", "dibsq")
-	r.requestID = r.TakeClientRequestID("X-Mns-User-Request-Id")
+	call.RequestID = fmt.Sprintf("%X", id)
+	call.SetHeader("x-mns-request-id", call.RequestID)
+	call.SetHeader("x-mns-version", version)
+	call.SetHeader("Server", "dibsq")
+	return call.TakeClientRequestID("X-Mns-User-Request-Id")
+}
+
+// operations are MNS's names for its calls, by the permission that each needs.
+var operations = map[account.Permission]string{
+	account.ListQueues:  "ListQueue",
+	account.CreateQueue: "CreateQueue",
+	account.DeleteQueue: "DeleteQueue",
+	account.ReadQueue:   "GetQueueAttributes",
+	account.ChangeQueue: "SetQueueAttributes",
+	account.Send:        "SendMessage",
+	account.Receive:     "ReceiveMessage",
+	account.Peek:        "PeekMessage",
+	account.Delete:      "DeleteMessage",
+	account.Extend:      "ChangeMessageVisibility",
 }
 
 // authorize names the operation, and checks that the caller may do it.
-func (r *request) authorize(action account.Action, batch bool) error {
-	if r.Operation = string(action); batch {
+func (r *request) authorize(permission account.Permission, batch bool) error {
+	if r.Operation = operations[permission]; batch {
 		r.Operation = "Batch" + r.Operation
 	}
-	if !r.caller.May(account.Access{Action: action, Batch: batch, Queue: r.Queue, Secure: r.Secure(), Source: r.ClientIP()}) {
+	r.Urgent = permission == account.Extend || permission == account.Delete
+	if r.Authorize(r.caller, r.Queue, batch, permission) != nil {
 		return errAccessDenied
 	}
 	return nil

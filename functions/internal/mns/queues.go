@@ -22,11 +22,11 @@ func (r *request) putQueue() error {
 	if err != nil {
 		return err
 	}
-	action, apply := account.CreateQueue, r.createQueue
+	permission, apply := account.CreateQueue, r.createQueue
 	if override {
-		action, apply = account.SetQueueAttributes, r.setAttributes
+		permission, apply = account.ChangeQueue, r.setAttributes
 	}
-	if err := r.authorize(action, false); err != nil {
+	if err := r.authorize(permission, false); err != nil {
 		return err
 	}
 	change, err := readAttributes(r.body)
@@ -85,7 +85,7 @@ func readAttributes(body []byte) (queue.Change, error) {
 }
 
 func (r *request) getQueue() error {
-	if err := r.authorize(account.GetQueueAttributes, false); err != nil {
+	if err := r.authorize(account.ReadQueue, false); err != nil {
 		return err
 	}
 	q, counts, err := r.Queues.Describe(r.ctx, r.ref())
@@ -121,7 +121,7 @@ func (r *request) deleteQueue() error {
 }
 
 func (r *request) listQueues() error {
-	if err := r.authorize(account.ListQueue, false); err != nil {
+	if err := r.authorize(account.ListQueues, false); err != nil {
 		return err
 	}
 	header := r.Request.Header

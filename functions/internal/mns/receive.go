@@ -15,11 +15,11 @@ func (r *request) receiveOrPeek() error {
 	if err != nil {
 		return err
 	}
-	action, run := account.ReceiveMessage, r.receive
+	permission, run := account.Receive, r.receive
 	if peek {
-		action, run = account.PeekMessage, r.peek
+		permission, run = account.Peek, r.peek
 	}
-	if err := r.authorize(action, r.asksForBatch()); err != nil {
+	if err := r.authorize(permission, r.asksForBatch()); err != nil {
 		return err
 	}
 	count, err := r.parameter("numOfMessages", batchRange, "")

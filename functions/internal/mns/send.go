@@ -16,7 +16,7 @@ var batchRange = queue.Range{Min: 1, Max: 16}
 func (r *request) send() error {
 	root, parseErr := xmldoc.Parse(r.body, "Message", "Messages")
 	batch := parseErr == nil && root.Name == "Messages"
-	if err := r.authorize(account.SendMessage, batch); err != nil {
+	if err := r.authorize(account.Send, batch); err != nil {
 		return err
 	}
 	if parseErr != nil {

@@ -120,12 +120,22 @@ func (r *Room) Ready(queue string, count int, after time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch l := r.lines[queue]; {
-	case l == nil:
+	case l == nil || count <= 0:
 	case after <= 0:
 		l.backoff = firstPoll
 		l.wake(message, count)
 	default:
 		r.setTimer(l, after)
+	}
+}
+
+// WakeAll has one waiter of each queue look for messages. If it finds some the
+// next waiter looks, and so on, so that every message that is due is delivered.
+func (r *Room) WakeAll() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, l := range r.lines {
+		l.wake(probe, 1)
 	}
 }
 

@@ -7,63 +7,95 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"sync/atomic"
-
-	"github.com/dibsq/dibsq/sql/store"
+	"slices"
 )
 
+// The limits that dialects choose from for a request's body.
 const (
-	// MaxBodyBytes admits a 64 KiB message with every character escaped.
-	MaxBodyBytes = 1 << 20
-	// maxBodiesBytes bounds the bodies of all requests in flight.
-	maxBodiesBytes = 32 << 20
+	// SmallBodyLimit admits a 64 KiB message with every character escaped.
+	SmallBodyLimit = 1 << 20
+	// LargeBodyLimit admits a 1 MiB message in JSON that spends six bytes on
+	// each character, as Go's encoder does for "<".
+	LargeBodyLimit = 6<<20 + 256<<10
 )
 
 // Why a body could not be read.
 var (
-	ErrBodyTooLarge = fmt.Errorf("the request's body is larger than %d bytes", MaxBodyBytes)
+	ErrBodyTooLarge = errors.New("the request's body is too large")
 	ErrBodyCut      = errors.New("the request's body ended early")
 )
 
-// Budget counts the bytes of the request bodies that are in memory.
-type Budget struct {
-	used atomic.Int64
+// BodyTooLarge returns ErrBodyTooLarge with the limit in its text.
+func BodyTooLarge(limit int64) error {
+	return fmt.Errorf("%w: the limit is %d bytes", ErrBodyTooLarge, limit)
 }
 
-// Body reads the request's body before ctx ends. Dialects call it only once the
-// caller is authenticated, so that strangers cannot use up the budget.
+// Body reads the request's body before ctx ends, and charges it to c.Account.
+// Call it only once the caller is authenticated.
+//
+// The charge allows for a parsed form of twice the body's size. A parser must
+// therefore stop at the first entry past a list's limit, and not count afterwards.
 func (c *Call) Body(ctx context.Context) ([]byte, error) {
-	if c.Request.ContentLength > MaxBodyBytes {
-		return nil, ErrBodyTooLarge
+	return c.readBody(ctx, c.memory(), bodyCopies)
+}
+
+// UnverifiedBody is Body for a protocol whose signature covers the body. It
+// charges a separate budget, which is shared out by the client's address and the
+// account that it claims. Call Verified before parsing the body.
+func (c *Call) UnverifiedBody(ctx context.Context, claimedAccount string) ([]byte, error) {
+	c.unverified = holding{pool: c.budget.strangers, owner: claimedAccount + " " + c.ClientIP().String()}
+	return c.readBody(ctx, &c.unverified, 1)
+}
+
+// Verified moves the charge for an UnverifiedBody to c.Account.
+func (c *Call) Verified(ctx context.Context) error {
+	if c.unverified.amount == 0 {
+		return nil
+	}
+	defer c.unverified.set(0)
+	return c.memory().take(ctx, c.unverified.amount*bodyCopies, c.share())
+}
+
+// readBody reserves memory only once the first freeBytes have arrived, so that
+// a declared length alone holds nothing.
+func (c *Call) readBody(ctx context.Context, charged *holding, copies int64) ([]byte, error) {
+	declared := c.Request.ContentLength
+	if declared > c.MaxBodyBytes {
+		return nil, BodyTooLarge(c.MaxBodyBytes)
 	}
 	if c.Request.Body == nil || c.Request.Body == http.NoBody {
 		return nil, nil
 	}
 	if deadline, ok := ctx.Deadline(); ok {
-		// Hosts that offer no deadline have the whole body already.
+		// A host that cannot set a deadline has the whole body already.
 		_ = http.NewResponseController(c.writer).SetReadDeadline(deadline)
 	}
-	body, err := io.ReadAll(meteredBody{c})
-	switch {
-	case err == nil || errors.Is(err, ErrBodyTooLarge) || errors.Is(err, store.ErrBusy):
-		return body, err
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, context.DeadlineExceeded
+	size := int64(freeBytes)
+	if declared > 0 {
+		size = min(size, declared)
 	}
-	return nil, ErrBodyCut
-}
-
-// meteredBody charges for bytes as they arrive, so that a promised length holds nothing.
-type meteredBody struct{ call *Call }
-
-func (m meteredBody) Read(p []byte) (int, error) {
-	n, err := m.call.Request.Body.Read(p)
-	m.call.reserved += int64(n)
-	switch inFlight := m.call.bodies.used.Add(int64(n)); {
-	case m.call.reserved > MaxBodyBytes:
-		return n, ErrBodyTooLarge
-	case inFlight > maxBodiesBytes:
-		return n, fmt.Errorf("%w: %d bytes of requests are waiting", store.ErrBusy, maxBodiesBytes)
+	// The spare byte lets a full buffer be told from a body that goes on.
+	body := make([]byte, 0, size+1)
+	for reserved := int64(0); ; {
+		n, err := c.Request.Body.Read(body[len(body) : size+1])
+		body = body[:len(body)+n]
+		switch read := int64(len(body)); {
+		case read > c.MaxBodyBytes:
+			return nil, BodyTooLarge(c.MaxBodyBytes)
+		case errors.Is(err, io.EOF):
+			return body, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, context.DeadlineExceeded
+		case err != nil:
+			return nil, ErrBodyCut
+		case read > size:
+			if size = declared; size < read {
+				size = min(2*read, c.MaxBodyBytes)
+			}
+			if err := charged.take(ctx, (size-reserved)*copies, c.share()); err != nil {
+				return nil, err
+			}
+			body, reserved = slices.Grow(body, int(size+1-read)), size
+		}
 	}
-	return n, err
 }

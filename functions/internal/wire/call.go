@@ -1,5 +1,5 @@
 // Package wire is the HTTP plumbing that the dialects share: one request, its
-// bounded body, its reply and what the log is told of it.
+// body, its reply, the memory that they may take, and what the log is told.
 package wire
 
 import (
@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dibsq/dibsq/functions/internal/account"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
@@ -25,14 +26,6 @@ const (
 
 // PlainText is the content type of replies that belong to no protocol.
 const PlainText = "text/plain; charset=utf-8"
-
-// Dialect speaks one protocol.
-type Dialect interface {
-	// Serve replies to a call, or returns an error and writes no status.
-	Serve(call *Call) error
-	// Fail replies with any error, in the protocol's form.
-	Fail(call *Call, err error)
-}
 
 // Record is what is known of a call for logs and metrics. It holds no secret,
 // no receipt and no body.
@@ -52,30 +45,35 @@ type Record struct {
 type Call struct {
 	Record
 	Request *http.Request
-	// Now is when the request arrived.
+	// Now is when the request arrived, by the configured clock.
 	Now time.Time
 	// Target is the path and the query as the client sent and signed them.
 	Target string
 	// Exposes, if set, picks the reply's headers that a page of another origin may read.
 	Exposes func(header string) bool
+	// MaxBodyBytes is the dialect's BodyLimit.
+	MaxBodyBytes int64
+	// Urgent marks a renewal, a release or a delete. Refusing one makes a job run
+	// twice, so under load sends and reads are refused first. A dialect sets it
+	// as soon as it knows the operation, and never for a call that returns messages.
+	Urgent bool
 
-	writer   http.ResponseWriter
-	bodies   *Budget
-	reserved int64
+	writer           http.ResponseWriter
+	budget           *Budget
+	held, unverified holding
+	// wrote is set once the call has asked the store to write.
+	wrote bool
 }
 
 // NewCall starts a call, which must be ended with Done.
-func NewCall(w http.ResponseWriter, r *http.Request, now time.Time, bodies *Budget) *Call {
+func NewCall(w http.ResponseWriter, r *http.Request, now time.Time, budget *Budget) *Call {
 	target := r.RequestURI
 	if !strings.HasPrefix(target, "/") {
 		// A proxy-style absolute target, or a request that no server parsed.
 		target = r.URL.RequestURI()
 	}
-	return &Call{Request: r, Now: now, Target: target, writer: w, bodies: bodies}
+	return &Call{Request: r, Now: now, Target: target, writer: w, budget: budget}
 }
-
-// Done gives back the memory that the body reserved.
-func (c *Call) Done() { c.bodies.used.Add(-c.reserved) }
 
 // Path is the path as sent, still percent-encoded.
 func (c *Call) Path() string {
@@ -106,9 +104,16 @@ func (c *Call) ClientIP() netip.Addr {
 	return peer.Addr().Unmap().WithZone("")
 }
 
-// Within returns the request's context, bounded by limit.
+// Authorize returns an *account.DeniedError unless the caller has all the
+// permissions on a queue. batch is true for a call on several messages.
+func (c *Call) Authorize(caller *account.Caller, queue string, batch bool, permissions ...account.Permission) error {
+	return caller.Check(account.Access{Queue: queue, Batch: batch, Secure: c.Secure(), Source: c.ClientIP()}, permissions...)
+}
+
+// Within returns the request's context with a time limit. Dialects pass it to
+// package queue, and the budget finds the call in it.
 func (c *Call) Within(limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(c.Request.Context(), limit)
+	return context.WithTimeout(context.WithValue(c.Request.Context(), callKey{}, c), limit)
 }
 
 // SetHeader keeps the name's letter case, on which some clients depend.
@@ -153,10 +158,16 @@ func (c *Call) Reply(status int) error {
 	return nil
 }
 
-// ReplyWith sends a status and a body. Like Reply it returns nil, to end a handler with.
+// ReplyWith sends a status and a body. Like Reply it always returns nil, so
+// that a handler can end with `return call.ReplyWith(...)`.
 func (c *Call) ReplyWith(status int, contentType string, body []byte) error {
 	c.SetHeader("Content-Type", contentType)
 	c.SetHeader("Content-Length", strconv.Itoa(len(body)))
+	if len(body) > freeBytes {
+		// The reply stays in memory until the client has read it, which it may never do.
+		c.memory().set(2 * int64(cap(body)))
+		_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(Timeout))
+	}
 	_ = c.Reply(status)
 	_, _ = c.writer.Write(body) // a client that has gone cannot be told
 	return nil

@@ -12,6 +12,17 @@ import (
 // MaxClockSkew is how far the date of a signed request may be from ours, either way.
 const MaxClockSkew = 15 * time.Minute
 
+// ByEitherClock reports whether a credential is valid by the configured clock
+// or by the real one. A test may move the first, while its clients sign by the second.
+func (c *Call) ByEitherClock(valid func(now time.Time) bool) bool {
+	return valid(c.Now) || valid(time.Now())
+}
+
+// IsRecent reports whether a request's date is within MaxClockSkew of either clock.
+func (c *Call) IsRecent(signedAt time.Time) bool {
+	return c.ByEitherClock(func(now time.Time) bool { return now.Sub(signedAt).Abs() <= MaxClockSkew })
+}
+
 // HMAC signs text.
 func HMAC(algorithm func() hash.Hash, key []byte, text string) []byte {
 	mac := hmac.New(algorithm, key)

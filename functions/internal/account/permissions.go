@@ -1,0 +1,183 @@
+package account
+
+import (
+	"net/netip"
+
+	"github.com/dibsq/dibsq/functions/internal/ram"
+)
+
+// Permission is something that a caller may be allowed to do to a queue, in any dialect.
+type Permission string
+
+// The permissions. A call that does several of these things needs each of them.
+const (
+	ListQueues  Permission = "list queues"
+	CreateQueue Permission = "CreateQueue"
+	DeleteQueue Permission = "DeleteQueue"
+	// ReadQueue covers settings, counts, tags, move tasks, and push settings without their secret.
+	ReadQueue Permission = "read the queue's settings"
+	// ChangeQueue covers settings and tags.
+	ChangeQueue Permission = "change the queue's settings"
+	Purge       Permission = "purge the queue"
+	// ManagePush covers setting, pausing and removing a push, and seeing its secret.
+	ManagePush Permission = "manage the queue's push"
+
+	Send    Permission = "send"
+	Receive Permission = "receive"
+	// Peek shows the messages at the head of a queue.
+	Peek Permission = "peek"
+	// Browse shows any message: by page, by search or by id.
+	Browse Permission = "browse"
+
+	// Extend renews or releases a lease by its receipt, also with an error or as unused.
+	Extend Permission = "change a lease"
+	// ReplaceBody is needed beside Extend to change a message's text.
+	ReplaceBody Permission = "replace a message's body"
+	// Delete deletes a message by its receipt.
+	Delete Permission = "delete by receipt"
+	// Reject dead-letters a message by its receipt. If the queue has no
+	// dead-letter policy, the target also needs TakeDeadLetters.
+	Reject Permission = "reject"
+
+	DeleteByID  Permission = "delete by id"
+	ReleaseByID Permission = "release by id"
+	// Force is needed beside those two to take a message from the consumer that holds it.
+	Force Permission = "take a message from its consumer"
+
+	// GiveDeadLetters is needed on a queue to set its dead-letter policy, and
+	// TakeDeadLetters on the queue that the policy names.
+	GiveDeadLetters Permission = "dead-letter from the queue"
+	TakeDeadLetters Permission = "dead-letter into the queue"
+	// RedriveFrom and RedriveTo are needed on the two ends of a redrive or a move task.
+	RedriveFrom Permission = "redrive from the queue"
+	RedriveTo   Permission = "redrive into the queue"
+)
+
+// action is a RAM action, and what follows "/queues" in the resource that it acts on.
+type action struct {
+	name  string
+	scope scope
+	batch bool
+}
+
+type scope int
+
+const (
+	onAccount scope = iota
+	onQueue
+	onMessages
+)
+
+func (a action) inBatches() action {
+	a.batch = true
+	return a
+}
+
+var (
+	mnsList        = action{name: "ListQueue", scope: onAccount}
+	mnsCreate      = action{name: "CreateQueue", scope: onQueue}
+	mnsDeleteQueue = action{name: "DeleteQueue", scope: onQueue}
+	mnsGet         = action{name: "GetQueueAttributes", scope: onQueue}
+	mnsSet         = action{name: "SetQueueAttributes", scope: onQueue}
+	mnsSend        = action{name: "SendMessage", scope: onMessages}
+	mnsReceive     = action{name: "ReceiveMessage", scope: onMessages}
+	mnsPeek        = action{name: "PeekMessage", scope: onMessages}
+	mnsDelete      = action{name: "DeleteMessage", scope: onMessages}
+	mnsChange      = action{name: "ChangeMessageVisibility", scope: onMessages}
+)
+
+// ramActions spells each permission in RAM's terms. A policy must allow all the
+// actions listed. Where MNS has no such call, they are the actions that would
+// reach the same end through MNS, so that no policy gains a power from a new call.
+var ramActions = map[Permission][]action{
+	ListQueues:  {mnsList},
+	CreateQueue: {mnsCreate},
+	DeleteQueue: {mnsDeleteQueue},
+	ReadQueue:   {mnsGet},
+	ChangeQueue: {mnsSet},
+	Send:        {mnsSend},
+	Receive:     {mnsReceive},
+	Peek:        {mnsPeek},
+	Extend:      {mnsChange},
+	Delete:      {mnsDelete},
+
+	Browse:      {mnsPeek.inBatches()},
+	ReplaceBody: {mnsDelete, mnsSend},
+	Reject:      {mnsDelete, mnsChange},
+	DeleteByID:  {mnsPeek, mnsReceive, mnsDelete},
+	ReleaseByID: {mnsPeek, mnsReceive, mnsChange},
+	ManagePush:  {mnsSet, mnsReceive, mnsDelete},
+	// Through MNS, only deleting the queue takes a message from another consumer.
+	Purge: {mnsDeleteQueue, mnsDelete.inBatches()},
+	Force: {mnsDeleteQueue, mnsDelete},
+
+	GiveDeadLetters: {mnsReceive, mnsDelete},
+	TakeDeadLetters: {mnsCreate, mnsSend},
+	RedriveFrom:     {mnsReceive.inBatches(), mnsDelete.inBatches()},
+	RedriveTo:       {mnsSend.inBatches()},
+}
+
+// Access is what a policy is told of a call.
+type Access struct {
+	// Action is for May alone.
+	Action Action
+	Queue  string
+	// Batch is set for a call on several messages, which RAM names separately.
+	Batch  bool
+	Secure bool
+	// Source is the zero Addr when the client's address is not known.
+	Source netip.Addr
+}
+
+// DeniedError is a permission that the caller's policy does not give.
+type DeniedError struct {
+	Permission Permission
+	// Action is the first RAM action that the policy lacks, such as "mns:SendMessage".
+	Action string
+	Queue  string
+}
+
+func (e *DeniedError) Error() string {
+	if e.Queue == "" {
+		return "your policy does not allow " + e.Action
+	}
+	return "your policy does not allow " + e.Action + " on " + e.Queue
+}
+
+// Check returns a *DeniedError unless the caller has all the permissions.
+func (c *Caller) Check(access Access, permissions ...Permission) error {
+	if c.policy == nil {
+		return nil
+	}
+	for _, permission := range permissions {
+		actions, known := ramActions[permission]
+		if !known {
+			panic("account: a permission has no RAM actions: " + permission)
+		}
+		for _, a := range actions {
+			if !c.policy.Allows(c.ramRequest(a, access)) {
+				return &DeniedError{Permission: permission, Action: "mns:" + a.name, Queue: access.Queue}
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Caller) ramRequest(a action, access Access) ram.Request {
+	request := ram.Request{
+		Actions:  []string{"mns:" + a.name},
+		Resource: "acs:mns:" + c.region + ":" + c.Account + ":/queues",
+		Secure:   access.Secure, Source: access.Source,
+	}
+	if a.scope != onAccount {
+		request.Resource += "/" + access.Queue
+	}
+	if a.scope == onMessages {
+		request.Resource += "/messages"
+		if a.batch || access.Batch {
+			// Alibaba's pages disagree on which of the two a batch needs, so a statement may name either.
+			request.Actions = append(request.Actions, "mns:Batch"+a.name)
+		}
+	}
+	return request
+}

@@ -1,0 +1,166 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/quota"
+	"github.com/dibsq/dibsq/sql/store"
+)
+
+const (
+	// accountsBytes is the memory for the bodies and replies of authenticated calls.
+	accountsBytes = 48 << 20
+	// strangersBytes is the memory for bodies that are read before their signature is checked.
+	strangersBytes = 16 << 20
+	// maxWrites is just under what the writer of sql/sqlite queues, so that its
+	// queue, which is first come, first served, never has to refuse anyone.
+	maxWrites = 4000
+
+	// freeBytes is the size up to which a body or a reply is not counted. It is
+	// no more than a connection's own buffers take, and holds any renewal or
+	// delete, so those are never refused for lack of memory.
+	freeBytes = 8 << 10
+	// bodyCopies allows for a body, its parsed text and the statement's argument.
+	bodyCopies = 3
+	// loadedCopies allows for a row, its message and a reply that escapes every byte.
+	loadedCopies = 7
+)
+
+var (
+	errNoMemory = fmt.Errorf("%w: the caller has used up its share of memory for requests and replies", store.ErrBusy)
+	errNoWrites = fmt.Errorf("%w: the account has too many writes waiting", store.ErrBusy)
+)
+
+// Budget is what the calls in flight share: memory, and places in the writer's queue.
+type Budget struct {
+	accounts, strangers, writes *quota.Pool
+}
+
+// NewBudget returns the budget of one handler.
+func NewBudget() *Budget {
+	return &Budget{accounts: quota.New(accountsBytes), strangers: quota.New(strangersBytes), writes: quota.New(maxWrites)}
+}
+
+// holding is what one call has taken from a pool.
+type holding struct {
+	pool   *quota.Pool
+	owner  string
+	amount int64
+}
+
+func (h *holding) take(ctx context.Context, amount int64, share quota.Share) error {
+	if !h.pool.Take(ctx, h.owner, amount, share, time.Now().Add(quota.Patience)) {
+		return errNoMemory
+	}
+	h.amount += amount
+	return nil
+}
+
+// set changes the amount without asking whether there is room.
+func (h *holding) set(amount int64) {
+	if amount != h.amount {
+		h.pool.Charge(h.owner, amount-h.amount)
+		h.amount = amount
+	}
+}
+
+// memory returns what the call holds of its account's memory.
+func (c *Call) memory() *holding {
+	if c.held.amount == 0 {
+		c.held = holding{pool: c.budget.accounts, owner: c.Account}
+	}
+	return &c.held
+}
+
+func (c *Call) share() quota.Share {
+	if c.Urgent {
+		return quota.Urgent
+	}
+	return quota.Ordinary
+}
+
+// Done gives back the memory that the call holds.
+func (c *Call) Done() {
+	c.held.set(0)
+	c.unverified.set(0)
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) *Call {
+	call, _ := ctx.Value(callKey{}).(*Call)
+	return call
+}
+
+// Loaded charges the call of ctx, if there is one, for messages that have been
+// read for its reply. Package queue calls it before the store's callback ends,
+// so the next callback already sees the charge.
+func Loaded(ctx context.Context, bytes int64) {
+	if call := callOf(ctx); call != nil && bytes > freeBytes {
+		call.memory().set(call.held.amount + bytes*loadedCopies)
+	}
+}
+
+type callback = func(context.Context, store.DBTX) error
+
+// Guard returns a store that holds each call to its account's share of the
+// budget. Work that belongs to no call, such as a sweep, passes unchecked.
+func Guard(db store.Store) store.Store { return guardedStore{db} }
+
+type guardedStore struct{ db store.Store }
+
+func (g guardedStore) Read(ctx context.Context, fn callback) error {
+	call := callOf(ctx)
+	if call == nil {
+		return g.db.Read(ctx, fn)
+	}
+	return call.whenMemoryAllows(ctx, g.db.Read, fn)
+}
+
+func (g guardedStore) Write(ctx context.Context, fn callback) error {
+	call := callOf(ctx)
+	if call == nil {
+		return g.db.Write(ctx, fn)
+	}
+	if !call.budget.writes.TryTake(call.Account, 1, call.share()) {
+		return errNoWrites
+	}
+	defer call.budget.writes.Give(call.Account, 1)
+	err := call.whenMemoryAllows(ctx, g.db.Write, fn)
+	call.wrote = true
+	return err
+}
+
+// whenMemoryAllows holds back a call whose account is over its share of memory,
+// which happens when its clients do not read their replies. A reply's size is
+// not known in advance, so the check is made once the store's turn has come:
+// then only the statements that run at the same moment can overshoot.
+//
+// A call that has written is let through, since it may have leased messages.
+func (c *Call) whenMemoryAllows(ctx context.Context, run func(context.Context, callback) error, fn callback) error {
+	if c.Urgent || c.wrote {
+		return run(ctx, fn)
+	}
+	checked := func(ctx context.Context, tx store.DBTX) error {
+		if !c.budget.accounts.TryTake(c.Account, 0, quota.Ordinary) {
+			return errNoMemory
+		}
+		return fn(ctx, tx)
+	}
+	var deadline time.Time
+	for {
+		err := run(ctx, checked)
+		if !errors.Is(err, errNoMemory) {
+			return err
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(quota.Patience)
+		}
+		if time.Now().After(deadline) || !c.budget.accounts.Take(ctx, c.Account, 0, quota.Ordinary, deadline) {
+			return err
+		}
+	}
+}
