@@ -9,8 +9,11 @@ import (
 	"strings"
 )
 
+// condition tests a request. known is false if the request lacks the fact that it tests.
+type condition func(Request) (holds, known bool)
+
 // parseConditions reads {operator: {key: values}}. Every condition must hold, each by any one of its values.
-func parseConditions(raw []byte) (conditions []func(Request) bool, err error) {
+func parseConditions(raw []byte) (conditions []condition, err error) {
 	err = eachMember(raw, func(operator string, keys json.RawMessage) error {
 		before := len(conditions)
 		err := eachMember(keys, func(key string, rawValues json.RawMessage) error {
@@ -18,8 +21,8 @@ func parseConditions(raw []byte) (conditions []func(Request) bool, err error) {
 			if json.Unmarshal(rawValues, &values) != nil || len(values) == 0 {
 				return fmt.Errorf("the condition on %q has no value", key)
 			}
-			condition, err := parseCondition(operator, key, values)
-			conditions = append(conditions, condition)
+			parsed, err := parseCondition(operator, key, values)
+			conditions = append(conditions, parsed)
 			return err
 		})
 		if err == nil && len(conditions) == before {
@@ -30,16 +33,17 @@ func parseConditions(raw []byte) (conditions []func(Request) bool, err error) {
 	return conditions, err
 }
 
-func parseCondition(operator, key string, values []any) (func(Request) bool, error) {
+func parseCondition(operator, key string, values []any) (condition, error) {
 	switch strings.ToLower(operator + " " + key) {
 	case "bool acs:securetransport":
 		wanted, err := parseAll(values, "true or false", func(text string) (bool, error) { return strconv.ParseBool(strings.ToLower(text)) })
-		return func(r Request) bool { return slices.Contains(wanted, r.Secure) }, err
+		return func(r Request) (bool, bool) { return slices.Contains(wanted, r.Secure), true }, err
 	case "ipaddress acs:sourceip", "notipaddress acs:sourceip":
 		networks, err := parseAll(values, "an address or a CIDR block", parseNetwork)
 		inside := strings.EqualFold(operator, "IpAddress")
-		return func(r Request) bool {
-			return slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(r.Source) }) == inside
+		return func(r Request) (bool, bool) {
+			listed := slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(r.Source) })
+			return listed == inside, r.Source.IsValid()
 		}, err
 	}
 	return nil, fmt.Errorf("dibsq does not evaluate the condition %q on %q, only Bool on acs:SecureTransport and IpAddress or NotIpAddress on acs:SourceIp",
@@ -58,8 +62,14 @@ func parseAll[T any](values []any, expected string, parse func(string) (T, error
 }
 
 func parseNetwork(text string) (netip.Prefix, error) {
-	if address, err := netip.ParseAddr(text); err == nil {
-		return address.Prefix(address.BitLen())
+	network, err := netip.ParsePrefix(text)
+	if address, addressErr := netip.ParseAddr(text); addressErr == nil {
+		network, err = address.Prefix(address.BitLen())
 	}
-	return netip.ParsePrefix(text)
+	// Clients' addresses are unmapped, so ::ffff:192.0.2.1 would otherwise match nobody.
+	const mappedPrefixBits = 96
+	if network.Addr().Is4In6() && network.Bits() >= mappedPrefixBits {
+		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-mappedPrefixBits)
+	}
+	return network, err
 }

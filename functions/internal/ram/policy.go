@@ -28,7 +28,7 @@ type statement struct {
 	actions    *regexp.Regexp
 	notAction  bool
 	resources  *regexp.Regexp
-	conditions []func(Request) bool
+	conditions []condition
 }
 
 // Allows reports whether an Allow matches the request and no Deny does.
@@ -48,5 +48,20 @@ func (p Policy) Allows(r Request) bool {
 func (s statement) matches(r Request) bool {
 	return slices.ContainsFunc(r.Actions, s.actions.MatchString) != s.notAction &&
 		s.resources.MatchString(r.Resource) &&
-		!slices.ContainsFunc(s.conditions, func(holds func(Request) bool) bool { return !holds(r) })
+		s.conditionsHold(r)
+}
+
+// conditionsHold fails closed: a condition that cannot be decided, such as one
+// on an unknown address, holds for a Deny and does not for an Allow.
+func (s statement) conditionsHold(r Request) bool {
+	for _, test := range s.conditions {
+		holds, known := test(r)
+		if !known {
+			holds = s.deny
+		}
+		if !holds {
+			return false
+		}
+	}
+	return true
 }
