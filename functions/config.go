@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/internal/devaccount"
 )
 
 // Config configures a Handler. Only Accounts is required.
@@ -33,9 +34,21 @@ type Config struct {
 	// 0 for the default of 12 MiB.
 	MaxReplyBytes int64
 
+	// MaxStoreBytes, unless 0, is the database's size at which sends and new
+	// queues are refused. Receives, renewals and deletes go on, so it can drain.
+	MaxStoreBytes int64
+
+	// PushAllow lists the origins that pushes may go to, separated by commas,
+	// such as "https://*.example.com,http://127.0.0.1:*". Empty turns push off.
+	PushAllow string
+	// WakePusher is for a host that delivers pushes in another process instead
+	// of calling Run. It is called during a request that gives a push queue
+	// something to deliver.
+	WakePusher func()
+
 	// Now is the clock of leases, delays and expiry. The default is time.Now. A
 	// signature passes if it is valid by this clock or by the real one. After
-	// moving the clock, call Handler.WakePolls.
+	// moving the clock, call Handler.Wake.
 	Now func() time.Time
 
 	// Logger gets a record of each request: at level Error for a 5xx, and
@@ -47,6 +60,9 @@ type Config struct {
 	// ends the poll a second before its context's deadline or once Draining is closed.
 	Waiter   Waiter
 	Draining <-chan struct{}
+
+	// Testing, if set, serves the calls under /_dibsq/v1/testing/.
+	Testing *Testing
 }
 
 // Account is one namespace of queues, shared by all dialects.
@@ -82,12 +98,13 @@ type Waiter interface {
 
 // DevAccount returns Azure's development account, whose key is public.
 func DevAccount() Account {
-	return Account{Name: account.DevelopmentName, Keys: []string{account.DevelopmentKey}}
+	return Account{Name: devaccount.Name, Keys: []string{devaccount.Key}}
 }
 
 // ConfigFromEnv reads the settings that every build shares, through a function
-// such as os.Getenv: DIBSQ_ACCOUNTS, DIBSQ_USERS, DIBSQ_REGION and
-// DIBSQ_LEASE_PAST_EXPIRY. New checks their values.
+// such as os.Getenv: DIBSQ_ACCOUNTS, DIBSQ_USERS, DIBSQ_REGION,
+// DIBSQ_LEASE_PAST_EXPIRY, DIBSQ_MAX_STORE_BYTES and DIBSQ_PUSH_ALLOW. If
+// DIBSQ_ACCOUNTS is unset it reads AZURITE_ACCOUNTS. New checks the values.
 func ConfigFromEnv(getenv func(string) string) (Config, error) {
 	setting := func(name string) string {
 		return strings.TrimSpace(strings.TrimPrefix(getenv(name), "\uFEFF"))
@@ -96,7 +113,24 @@ func ConfigFromEnv(getenv func(string) string) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf(`DIBSQ_USERS must be a JSON list of {"account", "name", "secret", "policy"}: %w`, err)
 	}
-	config := Config{Accounts: parseAccounts(setting("DIBSQ_ACCOUNTS")), Users: users, Region: setting("DIBSQ_REGION")}
+	config := Config{
+		Accounts:  parseAccounts(setting("DIBSQ_ACCOUNTS")),
+		Users:     users,
+		Region:    setting("DIBSQ_REGION"),
+		PushAllow: setting("DIBSQ_PUSH_ALLOW"),
+	}
+	if len(config.Accounts) == 0 {
+		config.Accounts = parseAccounts(setting("AZURITE_ACCOUNTS"))
+		// New would blame DIBSQ_ACCOUNTS for a mistake in these.
+		if err := addAccounts(new(account.Directory), "AZURITE_ACCOUNTS", config.Accounts); err != nil {
+			return Config{}, err
+		}
+	}
+	if text := setting("DIBSQ_MAX_STORE_BYTES"); text != "" {
+		if config.MaxStoreBytes, err = strconv.ParseInt(text, 10, 64); err != nil {
+			return Config{}, fmt.Errorf("DIBSQ_MAX_STORE_BYTES is %q, and must be a whole number of bytes", text)
+		}
+	}
 	if text := setting("DIBSQ_LEASE_PAST_EXPIRY"); text != "" {
 		if config.LeasePastExpiry, err = strconv.ParseBool(strings.ToLower(text)); err != nil {
 			return Config{}, fmt.Errorf("DIBSQ_LEASE_PAST_EXPIRY is %q, and must be true or false", text)

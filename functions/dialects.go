@@ -10,16 +10,25 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/azure"
 	"github.com/dibsq/dibsq/functions/internal/console"
 	"github.com/dibsq/dibsq/functions/internal/mns"
-	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
+	"github.com/dibsq/dibsq/internal/devaccount"
 )
 
 // dialects are asked in order whether a request is theirs.
 type dialects []wire.Dialect
 
-func newDialects(config Config, queues *queue.Service, accounts *account.Directory) dialects {
+func (h *Handler) newDialects(config Config) dialects {
+	queues, accounts := h.queues, h.accounts
+	jsonAPI := &api.Dialect{Queues: queues, Accounts: accounts}
+	if hooks := config.Testing; hooks != nil {
+		jsonAPI.Reset = hooks.Reset
+		jsonAPI.Advance = func(d time.Duration) error {
+			defer h.Wake()
+			return hooks.Advance(d)
+		}
+	}
 	return dialects{
-		&api.Dialect{Queues: queues, Accounts: accounts},
+		jsonAPI,
 		health{queues},
 		console.Console{Public: publicCredentials(accounts)},
 		&mns.Dialect{Queues: queues, Accounts: accounts},
@@ -42,21 +51,21 @@ func publicCredentials(accounts *account.Directory) *console.Credentials {
 	if accounts.Development() == nil {
 		return nil
 	}
-	return &console.Credentials{Name: account.DevelopmentName, Key: account.DevelopmentKey}
+	return &console.Credentials{Name: devaccount.Name, Key: devaccount.Key}
 }
 
-// Route is for a host that keeps each account in a database of its own. It
-// returns the account that a request names, or else the first account, and the
-// size of the largest body that the request's dialect reads.
-//
-// Route neither authenticates the request, nor reads its body, nor uses the store.
-func (h *Handler) Route(r *http.Request) (account string, maxBodyBytes int64) {
+// MaxBodyBytes is the size of the largest request body that any dialect reads.
+const MaxBodyBytes = wire.LargeBodyLimit
+
+// AccountOf is for a host that keeps each account in a database of its own. It
+// returns the configured account that a request is for, or "" if it names none.
+// It does not authenticate the request, read its body or use the store.
+func (h *Handler) AccountOf(r *http.Request) string {
 	call := wire.NewCall(nil, r, time.Now(), nil)
-	d := h.dialects.of(call)
-	if account = d.AccountOf(call); h.accounts.Account(account) == nil {
-		account = h.accounts.First().Name
+	if named := h.accounts.Account(h.dialects.of(call).AccountOf(call)); named != nil {
+		return named.Name
 	}
-	return account, d.BodyLimit()
+	return ""
 }
 
 // Refuse is for a host that cannot pass a request to a Handler. It replies with
@@ -71,5 +80,6 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 		err = &wire.Failure{Status: http.StatusInternalServerError, Kind: wire.Internal, Message: err.Error()}
 	}
 	call := wire.NewCall(w, r, time.Now(), wire.NewBudget())
-	newDialects(Config{}, nil, &account.Directory{}).of(call).Fail(call, err)
+	unconfigured := &Handler{accounts: &account.Directory{}}
+	unconfigured.newDialects(Config{}).of(call).Fail(call, err)
 }

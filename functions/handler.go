@@ -43,6 +43,9 @@ func New(config Config, db store.Store) (*Handler, error) {
 	if config.MaxReplyBytes != 0 && config.MaxReplyBytes < 1<<20 {
 		return nil, errors.New("MaxReplyBytes must be 0 or at least 1 MiB")
 	}
+	if config.MaxStoreBytes < 0 {
+		return nil, errors.New("DIBSQ_MAX_STORE_BYTES must not be negative")
+	}
 	observer := config.Observer.withDefaults()
 	queues := &queue.Service{
 		Store: wire.Guard(db), Now: config.Now, Waiter: config.Waiter, MaxReplyBytes: cmp.Or(config.MaxReplyBytes, defaultMaxReplyBytes),
@@ -54,14 +57,15 @@ func New(config Config, db store.Store) (*Handler, error) {
 	if config.Waiter == nil {
 		queues.Waiter = waitroom.New(config.Draining)
 	}
-	return &Handler{
+	h := &Handler{
 		queues:   queues,
 		observer: observer,
 		logger:   cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		accounts: accounts,
-		dialects: newDialects(config, queues, accounts),
 		budget:   wire.NewBudget(),
-	}, nil
+	}
+	h.dialects = h.newDialects(config)
+	return h, nil
 }
 
 // Validate returns the error that New would, for a host that opens its store only for good settings.
@@ -75,10 +79,8 @@ func directory(config Config) (*account.Directory, error) {
 		return nil, errors.New("no accounts are configured; set DIBSQ_ACCOUNTS to name:key")
 	}
 	accounts := account.Directory{Region: cmp.Or(config.Region, "local")}
-	for i, a := range config.Accounts {
-		if err := accounts.AddAccount(a.Name, a.Keys); err != nil {
-			return nil, fmt.Errorf("DIBSQ_ACCOUNTS, account %d: %w", i+1, err)
-		}
+	if err := addAccounts(&accounts, "DIBSQ_ACCOUNTS", config.Accounts); err != nil {
+		return nil, err
 	}
 	for i, u := range config.Users {
 		if err := accounts.AddUser(u.Account, u.Name, u.Secret, u.Policy); err != nil {
@@ -86,6 +88,15 @@ func directory(config Config) (*account.Directory, error) {
 		}
 	}
 	return &accounts, nil
+}
+
+func addAccounts(directory *account.Directory, setting string, accounts []Account) error {
+	for i, a := range accounts {
+		if err := directory.AddAccount(a.Name, a.Keys); err != nil {
+			return fmt.Errorf("%s, account %d: %w", setting, i+1, err)
+		}
+	}
+	return nil
 }
 
 // ServeHTTP answers a request in the dialect that it speaks. The client's
@@ -116,9 +127,10 @@ func serve(d wire.Dialect, call *wire.Call) (err error) {
 	return d.Serve(call)
 }
 
-// WakePolls makes the waiting long polls look for messages again. A test calls
-// it after moving Config.Now. It does nothing if Config.Waiter is set.
-func (h *Handler) WakePolls() {
+// Wake makes the handler look for whatever has fallen due, such as a message
+// for a waiting long poll. Call it after moving Config.Now. The polls of a
+// Config.Waiter are the host's to wake.
+func (h *Handler) Wake() {
 	if room, ok := h.queues.Waiter.(*waitroom.Room); ok {
 		room.WakeAll()
 	}

@@ -28,6 +28,10 @@ func (h health) Serve(call *wire.Call) error {
 	return call.ReplyWith(http.StatusOK, wire.PlainText, []byte("ok\n"))
 }
 
-func (health) Fail(call *wire.Call, _ error) {
-	_ = call.ReplyWith(http.StatusServiceUnavailable, wire.PlainText, []byte("the database is not answering\n"))
+func (health) Fail(call *wire.Call, err error) {
+	reason := "the database is not answering"
+	if failure := wire.FailureOf(err); failure.Status == http.StatusServiceUnavailable {
+		reason = failure.Message
+	}
+	_ = call.ReplyWith(http.StatusServiceUnavailable, wire.PlainText, []byte(reason+"\n"))
 }

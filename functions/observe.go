@@ -15,6 +15,11 @@ type Observer struct {
 	Swap func(outcome string)
 	// Removed tells of messages that left their queue without being deleted or cleared.
 	Removed func(expired, deadLettered int)
+	// RemovedFrom is Removed with the queue that the messages left.
+	RemovedFrom func(account, queue string, expired, deadLettered int)
+	// Push follows each push. outcome is "delivered", "rejected", "failed",
+	// "deferred" (handed back unused) or "lost" (the lease ended first).
+	Push func(account, queue, outcome string, messages int)
 }
 
 func (o Observer) withDefaults() Observer {
@@ -34,6 +39,8 @@ func (o Observer) withDefaults() Observer {
 type Counts struct {
 	Queue                  string
 	Ready, Leased, Delayed int64
+	// Waiting counts the messages that are behind another in their group.
+	Waiting int64
 	// OldestAge is the time since the oldest of them was sent.
 	OldestAge time.Duration
 }

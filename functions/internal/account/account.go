@@ -7,12 +7,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-)
 
-// The development account of Azure's emulators. Its key is published.
-const (
-	DevelopmentName = "devstoreaccount1"
-	DevelopmentKey  = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
+	"github.com/dibsq/dibsq/internal/devaccount"
 )
 
 // Account is one namespace of queues.
@@ -68,7 +64,7 @@ func (d *Directory) Account(name string) *Account { return d.accounts[name] }
 // published key, and otherwise nil. Anyone can act as that account already, so
 // a dialect may let test credentials stand for it.
 func (d *Directory) Development() *Caller {
-	if caller := d.callers[DevelopmentName]; caller != nil && slices.Contains(caller.Secrets, DevelopmentKey) {
+	if caller := d.callers[devaccount.Name]; caller != nil && slices.Contains(caller.Secrets, devaccount.Key) {
 		return caller
 	}
 	return nil

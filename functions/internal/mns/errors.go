@@ -117,7 +117,7 @@ func translate(err error) fault {
 	if failure.Status < http.StatusInternalServerError {
 		return invalidArgument(failure.Message)
 	}
-	return fault{failure.Status, "InternalError", "Internal error: " + failure.Message + "."}
+	return fault{failure.Status, "InternalError", failure.Message}
 }
 
 // Fail implements wire.Dialect. The Node client takes a reply without all four elements for a success, or crashes.

@@ -101,6 +101,7 @@ func callOf(ctx context.Context) *Call {
 func Loaded(ctx context.Context, bytes int64) {
 	if call := callOf(ctx); call != nil && bytes > freeBytes {
 		call.memory().set(call.held.amount + bytes*loadedCopies)
+		call.underWay = true
 	}
 }
 
@@ -130,7 +131,7 @@ func (g guardedStore) Write(ctx context.Context, fn callback) error {
 	}
 	defer call.budget.writes.Give(call.Account, 1)
 	err := call.whenMemoryAllows(ctx, g.db.Write, fn)
-	call.wrote = true
+	call.underWay = true
 	return err
 }
 
@@ -139,9 +140,10 @@ func (g guardedStore) Write(ctx context.Context, fn callback) error {
 // not known in advance, so the check is made once the store's turn has come:
 // then only the statements that run at the same moment can overshoot.
 //
-// A call that has written is let through, since it may have leased messages.
+// A call that is under way is let through: it may have leased messages, and it
+// must not wait for memory that it holds itself.
 func (c *Call) whenMemoryAllows(ctx context.Context, run func(context.Context, callback) error, fn callback) error {
-	if c.Urgent || c.wrote {
+	if c.Urgent || c.underWay {
 		return run(ctx, fn)
 	}
 	checked := func(ctx context.Context, tx store.DBTX) error {

@@ -61,8 +61,8 @@ type Call struct {
 	writer           http.ResponseWriter
 	budget           *Budget
 	held, unverified holding
-	// wrote is set once the call has asked the store to write.
-	wrote bool
+	// underWay is set once the call has written, or has loaded messages.
+	underWay bool
 }
 
 // NewCall starts a call, which must be ended with Done.

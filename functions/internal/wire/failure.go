@@ -13,13 +13,14 @@ type Kind string
 
 // The kinds of failure.
 const (
-	BadRequest Kind = "invalid"
-	TooLarge   Kind = "too-large"
-	Internal   Kind = "internal"
-	TimedOut   Kind = "timed-out"
-	Busy       Kind = "busy"
-	Upgrading  Kind = "upgrading"
-	Full       Kind = "full"
+	BadRequest  Kind = "invalid"
+	TooLarge    Kind = "too-large"
+	Internal    Kind = "internal"
+	TimedOut    Kind = "timed-out"
+	Busy        Kind = "busy"
+	Upgrading   Kind = "upgrading"
+	Full        Kind = "store-full"
+	NewerFormat Kind = "newer-format"
 )
 
 // Failure is an error of the server or of the transport, which belongs to no
@@ -47,6 +48,13 @@ func FailureOf(err error) *Failure {
 		return &Failure{http.StatusRequestEntityTooLarge, TooLarge, err.Error()}
 	case errors.Is(err, ErrBodyCut):
 		return &Failure{http.StatusBadRequest, BadRequest, err.Error()}
+	// What wraps these three may name a path, so only the sentinel's text is shown.
+	case errors.Is(err, store.ErrFull):
+		return &Failure{http.StatusServiceUnavailable, Full, store.ErrFull.Error()}
+	case errors.Is(err, store.ErrUpgrading):
+		return &Failure{http.StatusServiceUnavailable, Upgrading, store.ErrUpgrading.Error()}
+	case errors.Is(err, store.ErrNewerFormat):
+		return &Failure{http.StatusServiceUnavailable, NewerFormat, store.ErrNewerFormat.Error()}
 	case errors.Is(err, store.ErrBusy):
 		return &Failure{http.StatusServiceUnavailable, Busy, "the server is busy; try again"}
 	case errors.Is(err, context.DeadlineExceeded):

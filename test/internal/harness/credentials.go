@@ -24,9 +24,10 @@ const users = `[` +
 func Settings() map[string]string {
 	dev := functions.DevAccount()
 	return map[string]string{
-		"DIBSQ_USERS":    users,
-		"DIBSQ_REGION":   "test-region",
-		"DIBSQ_ACCOUNTS": dev.Name + ":" + dev.Keys[0] + ":c2Vjb25kIGtleSBvZiB0aGUgZmlyc3Q=;otheraccount:a2V5IG9mIHRoZSBvdGhlciBhY2NvdW50",
+		"DIBSQ_USERS":      users,
+		"DIBSQ_REGION":     "test-region",
+		"DIBSQ_PUSH_ALLOW": "http://127.0.0.1:*",
+		"DIBSQ_ACCOUNTS":   dev.Name + ":" + dev.Keys[0] + ":c2Vjb25kIGtleSBvZiB0aGUgZmlyc3Q=;otheraccount:a2V5IG9mIHRoZSBvdGhlciBhY2NvdW50",
 	}
 }
 
