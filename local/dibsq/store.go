@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
+	"time"
 
 	modernc "modernc.org/sqlite"
 
@@ -15,32 +17,82 @@ import (
 	"github.com/dibsq/dibsq/sql/store"
 )
 
+const (
+	// upgradeWait is how long an upgrade may delay the start of a server, which then answers 503 until it ends.
+	upgradeWait = 2 * time.Second
+	// upgradeInterval is the time between two reports of an upgrade's progress, and between two tries of a failed step.
+	upgradeInterval = 5 * time.Second
+)
+
 type closableStore interface {
 	store.Store
 	io.Closer
+	MigrateStep(ctx context.Context) (left int64, err error)
 }
 
 func isURL(db string) bool { return strings.Contains(db, "://") }
 
-// openStore opens what DIBSQ_DB names.
-func openStore(ctx context.Context, db string) (closableStore, error) {
-	if isURL(db) {
-		return openRemote(ctx, db)
-	}
-	// As durable as fsync, without syncing timestamps. The switch is for the whole
-	// process, so it is a main's to throw; a system without the call keeps fsync.
-	_, _ = modernc.Fdatasync(true)
-	return sqlite.Open(ctx, db)
-}
-
-// openRemote makes a first call, so that a wrong address or token shows at start-up.
-func openRemote(ctx context.Context, address string) (closableStore, error) {
-	db, err := libsql.Open(address, os.Getenv("DIBSQ_DB_TOKEN"))
+// openStore opens what DIBSQ_DB names, and checks its format, so that a wrong
+// path, address or token shows at start-up. It leaves a long upgrade to finishUpgrade.
+func openStore(ctx context.Context, name string) (closableStore, error) {
+	db, err := openUnmigrated(ctx, name)
 	if err != nil {
-		return nil, fmt.Errorf("--db (DIBSQ_DB): %w", err)
+		return nil, err
 	}
-	if err := db.Read(ctx, func(context.Context, store.DBTX) error { return nil }); err != nil {
-		return nil, errors.Join(err, db.Close())
+	for started := time.Now(); time.Since(started) < upgradeWait; {
+		left, err := db.MigrateStep(ctx)
+		if err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+		if left == 0 {
+			break
+		}
 	}
 	return db, nil
+}
+
+func openUnmigrated(ctx context.Context, name string) (closableStore, error) {
+	if isURL(name) {
+		db, err := libsql.Open(name, os.Getenv("DIBSQ_DB_TOKEN"))
+		if err != nil {
+			return nil, fmt.Errorf("--db (DIBSQ_DB): %w", err)
+		}
+		return db, nil
+	}
+	// fdatasync is as durable as fsync, and skips the timestamps. The setting is
+	// process-wide, so main sets it rather than the library. Systems without it keep fsync.
+	_, _ = modernc.Fdatasync(true)
+	return sqlite.OpenUnmigrated(ctx, name)
+}
+
+// upgradeIsDone takes one more step of the upgrade, if any is left, and reports whether the store is ready.
+func upgradeIsDone(ctx context.Context, db closableStore) bool {
+	left, err := db.MigrateStep(ctx)
+	return err == nil && left == 0
+}
+
+// finishUpgrade returns once the store is ready, or ctx has ended. It retries a
+// failed step, so that the server recovers from a full disk or an outage without a restart.
+func finishUpgrade(ctx context.Context, db closableStore, logger *slog.Logger) error {
+	var reported time.Time
+	for ctx.Err() == nil {
+		switch left, err := db.MigrateStep(ctx); {
+		case err == nil && left == 0:
+			if !reported.IsZero() {
+				logger.Info("upgraded the database")
+			}
+			return nil
+		case err != nil && ctx.Err() == nil:
+			reported = time.Now()
+			logger.Error("the upgrade of the database failed, and will be retried", "error", err)
+			select {
+			case <-time.After(upgradeInterval):
+			case <-ctx.Done():
+			}
+		case err == nil && time.Since(reported) > upgradeInterval:
+			reported = time.Now()
+			logger.Warn("upgrading the database; requests get 503 until it ends", "rows_left", left)
+		}
+	}
+	return ctx.Err()
 }

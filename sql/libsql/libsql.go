@@ -9,10 +9,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
-	"sync/atomic"
 
 	"github.com/dibsq/dibsq/internal/rowset"
 	"github.com/dibsq/dibsq/sql/store"
@@ -22,16 +20,18 @@ var schemes = map[string]string{"libsql": "https", "https": "https", "http": "ht
 
 // Store is a store.Store on a libSQL server.
 type Store struct {
-	server   *server
-	db       *sql.DB
-	migrated atomic.Bool
+	server  *server
+	db      *sql.DB
+	upgrade upgrade
 	// turns are waited for before a callback reads the clock, so that the wait does not eat into a lease.
 	turns chan struct{}
 }
 
 // Open returns the database at a libsql://, https:// or http:// address. It
 // does not connect, so that a host can start while the database is away: the
-// first call that reaches the database creates, migrates or refuses it.
+// first call that reaches the database creates, migrates or refuses it. If an
+// upgrade takes more than a few seconds, calls fail with store.ErrUpgrading, and
+// each carries it further.
 func Open(address, token string) (*Store, error) {
 	// These errors do not quote the address, in which other tools put the token.
 	base, err := url.Parse(strings.TrimSpace(address))
@@ -54,13 +54,10 @@ func (s *Store) Read(ctx context.Context, fn func(context.Context, store.DBTX) e
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if !s.migrated.Load() {
-		if err := store.Migrate(ctx, s.db, s.server.atomically); err != nil {
-			return fmt.Errorf("database %s: %w", s.server.base, err)
-		}
-		s.migrated.Store(true)
+	if err := s.awaitFormat(ctx); err != nil {
+		return err
 	}
-	return fn(ctx, s.db)
+	return s.orNewerFormat(ctx, fn(ctx, s.db))
 }
 
 // Write implements store.Store. The server answers a statement once it has committed it.

@@ -89,7 +89,7 @@ func TestAStatementTimesOut(t *testing.T) {
 
 func TestACallbackStartsOnlyOnceItHasAConnection(t *testing.T) {
 	s, _ := openOn(t, http.NotFound)
-	s.migrated.Store(true)
+	s.upgrade.done.Store(true)
 	for range maxConnections {
 		s.turns <- struct{}{}
 	}

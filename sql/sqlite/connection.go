@@ -58,8 +58,16 @@ func (c *connection) setUp(ctx context.Context) error {
 				return err
 			}
 		}
-		return store.Migrate(ctx, c.conn, c.atomically)
+		return nil
 	})
+}
+
+func (c *connection) migrateStep(ctx context.Context) (left int64, err error) {
+	err = whileLocked(ctx, func() (err error) {
+		left, err = store.MigrateStep(ctx, c.conn, c.atomically)
+		return err
+	})
+	return left, err
 }
 
 func (c *connection) onRollback(hook sqlite.RollbackHookFn) error {

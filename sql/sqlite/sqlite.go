@@ -13,7 +13,10 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/dibsq/dibsq/sql/store"
 )
@@ -41,17 +44,48 @@ type Store struct {
 	readers *sql.DB // nil in memory, where only the writer's connection has the data
 	reads   *prepared
 	wal     *walGate
+	path    string
+	// migrated is set once the database is known to have the current format.
+	migrated atomic.Bool
 }
 
 // Open opens the database at path, creating or migrating it if need be. The
 // path ":memory:" gives a database that lasts until Close. A file that is
 // damaged, another program's or a newer release's is refused and left as it is.
 func Open(ctx context.Context, path string) (*Store, error) {
+	s, err := OpenUnmigrated(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	for !s.migrated.Load() {
+		if _, err := s.MigrateStep(ctx); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+// OpenUnmigrated is Open for a host that answers requests during a long upgrade.
+// Read and Write return store.ErrUpgrading until MigrateStep has returned 0.
+func OpenUnmigrated(ctx context.Context, path string) (*Store, error) {
 	s, err := open(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("database %q: %w", path, explain(err))
 	}
+	s.path = path
 	return s, nil
+}
+
+// MigrateStep runs store.MigrateStep on the database.
+func (s *Store) MigrateStep(ctx context.Context) (left int64, err error) {
+	left, err = s.writer.migrateStep(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("database %q: %w", s.path, explain(err))
+	}
+	if left == 0 {
+		s.migrated.Store(true)
+	}
+	return left, nil
 }
 
 func open(ctx context.Context, path string) (*Store, error) {
@@ -95,15 +129,33 @@ func (s *Store) Read(ctx context.Context, fn func(context.Context, store.DBTX) e
 	if s.readers == nil {
 		return s.Write(ctx, fn)
 	}
+	if !s.migrated.Load() {
+		return store.ErrUpgrading
+	}
 	s.wal.enter()
 	defer s.wal.leave()
-	return fn(ctx, s.reads)
+	return s.orNewerFormat(ctx, fn(ctx, s.reads))
 }
 
 // Write implements store.Store. A write that has started runs to its commit
 // even if ctx ends, because interrupting it would roll back its whole batch.
 func (s *Store) Write(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
-	return s.writer.submit(ctx, fn)
+	if !s.migrated.Load() {
+		return store.ErrUpgrading
+	}
+	return s.orNewerFormat(ctx, s.writer.submit(ctx, fn))
+}
+
+// orNewerFormat names the cause if a statement failed because a newer release
+// has renamed its tables, which is how an upgrade fences running servers.
+func (s *Store) orNewerFormat(ctx context.Context, err error) error {
+	if resultCode(err) != sqlite3.SQLITE_ERROR || s.readers == nil {
+		return err
+	}
+	if _, newer := store.Version(ctx, s.readers); errors.Is(newer, store.ErrNewerFormat) {
+		return fmt.Errorf("database %q: %w", s.path, newer)
+	}
+	return err
 }
 
 // OnCommit has observe told of each commit: how many writes shared it, and how

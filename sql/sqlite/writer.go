@@ -113,6 +113,12 @@ func (w *writer) checkpoint() {
 	_ = w.conn.exec("PRAGMA wal_checkpoint(TRUNCATE)") // if it fails, the WAL still holds everything
 }
 
+func (w *writer) migrateStep(ctx context.Context) (left int64, err error) {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	return w.conn.migrateStep(ctx)
+}
+
 func (w *writer) commitBatch(first *write) {
 	w.turn.Lock()
 	defer w.turn.Unlock()

@@ -2,85 +2,125 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"strings"
 
 	"github.com/dibsq/dibsq/sql/schema"
 )
 
-// The version lives in a table because Turso and Durable Objects refuse PRAGMA user_version.
-const (
-	createVersions = `CREATE TABLE IF NOT EXISTS dibsq_versions (version INTEGER PRIMARY KEY) STRICT`
-	selectVersion  = `SELECT coalesce(max(version), 0) FROM dibsq_versions`
-
-	// Engines and replication tools keep their own tables under these prefixes.
-	countTables = `SELECT count(*), coalesce(sum(name = 'dibsq_versions'), 0) FROM sqlite_master
-WHERE type = 'table' AND substr(name, 1, 1) <> '_' AND substr(name, 1, 6) NOT IN ('sqlite', 'libsql', 'turso_')`
-)
-
-// Version returns the format version of a database, and 0 for an empty one. It
-// only reads, and refuses a database that is another program's or a newer release's.
-func Version(ctx context.Context, db DBTX) (int, error) {
-	var tables, ours, version int
-	if err := db.QueryRowContext(ctx, countTables).Scan(&tables, &ours); err != nil {
-		return 0, err
-	}
-	if tables == 0 {
-		return 0, nil
-	}
-	if ours == 0 {
-		return 0, errors.New("it holds another program's tables; give dibsq a database of its own")
-	}
-	if err := db.QueryRowContext(ctx, selectVersion).Scan(&version); err != nil {
-		return 0, err
-	}
-	known, err := migrationFiles()
-	if err != nil {
-		return 0, err
-	}
-	if version > len(known) {
-		return 0, fmt.Errorf("it has format %d, from a newer dibsq, and this one knows formats up to %d; upgrade dibsq",
-			version, len(known))
-	}
-	return version, nil
-}
-
-// Migrate brings a database up to the current format. It reads through db and
-// writes through atomically, which must run all of its statements or none.
-// Any number of processes may migrate one database at once.
+// Migrate brings a database up to the current format, however long that takes.
+// It reads through db and writes through atomically, which must run all of its
+// statements or none. Any number of processes may migrate one database at once,
+// and any of them may be killed: the next call carries on from the last step.
 func Migrate(ctx context.Context, db DBTX, atomically func(ctx context.Context, statements []string) error) error {
-	files, err := migrationFiles()
-	if err != nil {
-		return err
-	}
-	version, err := Version(ctx, db)
-	if err != nil {
-		return err
-	}
-	for version < len(files) {
-		next := version + 1
-		script, err := schema.Files.ReadFile(files[version])
-		if err != nil {
+	for {
+		if left, err := MigrateStep(ctx, db, atomically); err != nil || left == 0 {
 			return err
 		}
-		// The insert fails, and takes the migration with it, if another process came first.
-		statements := append(
-			[]string{createVersions, fmt.Sprintf("INSERT INTO dibsq_versions (version) VALUES (%d)", next)},
-			strings.Split(strings.TrimSuffix(string(script), ";\n"), ";\n\n")...)
-		failure := atomically(ctx, statements)
-		if failure == nil {
-			version = next
-			continue
-		}
-		if version, err = Version(ctx, db); err != nil || version < next {
-			return fmt.Errorf("migrate to format %d: %w", next, failure)
-		}
 	}
-	return nil
 }
 
-func migrationFiles() ([]string, error) {
-	return fs.Glob(schema.Files, "*.sql")
+// MigrateStep takes one step of Migrate, for a host that must answer requests
+// meanwhile or has a time limit. It calls atomically at most once, with work that
+// does not grow with the database, and sets up an empty database in one step.
+//
+// Left is 0 once the database is ready. Until then it estimates how many rows
+// have yet to move, and a Store should turn calls away with ErrUpgrading.
+func MigrateStep(ctx context.Context, db DBTX, atomically func(ctx context.Context, statements []string) error) (left int64, err error) {
+	before, err := readProgress(ctx, db)
+	if err != nil || before.left() == 0 {
+		return 0, err
+	}
+	statements, after, err := before.plan(ctx, db)
+	if err == nil {
+		err = atomically(ctx, statements)
+	}
+	if err == nil {
+		return after.left(), nil
+	}
+	// A step fails if another process took it first, or seems to if its reply was
+	// lost. Either way the upgrade has moved on, so there is nothing to report.
+	if now, readErr := readProgress(ctx, db); readErr == nil && (now.format != before.format || now.left() < before.left()) {
+		return now.left(), nil
+	}
+	return 0, fmt.Errorf("migrate to format %d: %w", after.version, err)
+}
+
+// progress is how far an upgrade has come. The database itself is the only
+// record of it. Each upgrade has three parts:
+//
+//  1. The schema's script renames the old tables and creates the new ones. From
+//     then on the statements of older servers fail, so the old tables only shrink.
+//  2. Each step moves the first rows of an old table, and deletes them there.
+//  3. The last step drops the old tables, which are empty.
+type progress struct {
+	format
+	// unmoved has the span of row keys in each old table, in the order of moves.
+	unmoved []int64
+}
+
+func readProgress(ctx context.Context, db DBTX) (progress, error) {
+	found, err := readFormat(ctx, db)
+	if err != nil || found.oldTables == 0 {
+		return progress{format: found}, err
+	}
+	unmoved, err := measureOldTables(ctx, db, moves[found.version])
+	if err != nil {
+		// Another process may have just dropped them.
+		if now, readErr := readFormat(ctx, db); readErr == nil && now != found {
+			return readProgress(ctx, db)
+		}
+	}
+	return progress{found, unmoved}, err
+}
+
+func (p progress) left() int64 {
+	if p.version == len(scripts) && p.oldTables == 0 {
+		return 0
+	}
+	var rows int64
+	for _, span := range p.unmoved {
+		rows += span
+	}
+	return max(rows, 1)
+}
+
+// plan returns the statements of the next step, and the progress once they have run.
+func (p progress) plan(ctx context.Context, db DBTX) ([]string, progress, error) {
+	switch {
+	case p.version == 0:
+		statements, err := createFromNothing()
+		return statements, progress{format: format{version: len(scripts)}}, err
+	case p.oldTables == 0:
+		next := p.version + 1
+		statements, err := beginFormat(next)
+		return statements, progress{format: format{next, len(moves[next])}}, err
+	}
+	for i, span := range p.unmoved {
+		if span > 0 {
+			statements, moved, err := moves[p.version][i].nextRows(ctx, db)
+			after := progress{p.format, append([]int64{span - moved}, p.unmoved[i+1:]...)}
+			return statements, after, err
+		}
+	}
+	return dropOldTables(p.version), progress{format: format{version: p.version}}, nil
+}
+
+// createFromNothing runs every upgrade at once, since there are no rows to move.
+func createFromNothing() ([]string, error) {
+	statements := []string{createVersions}
+	for version := 1; version <= len(scripts); version++ {
+		begin, err := beginFormat(version)
+		if err != nil {
+			return nil, err
+		}
+		statements = append(append(statements, begin...), dropOldTables(version)...)
+	}
+	return statements, nil
+}
+
+func beginFormat(version int) ([]string, error) {
+	script, err := schema.Files.ReadFile(scripts[version-1])
+	// The insert fails, and takes the script with it, if another process came first.
+	claim := fmt.Sprintf("INSERT INTO dibsq_versions (version) VALUES (%d)", version)
+	return append([]string{claim}, splitStatements(string(script))...), err
 }

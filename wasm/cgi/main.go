@@ -41,13 +41,13 @@ func run() (err error) {
 		return err
 	}
 	err = cgi.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.RequestURI = os.Getenv("REQUEST_URI") // as it was signed
+		r.RequestURI = os.Getenv("REQUEST_URI") // the signature covers the URI as sent, not as net/http/cgi rebuilds it
 		handler.ServeHTTP(w, r)
 	}))
 	if err != nil || !db.written {
 		return err
 	}
-	// No process stays to sweep, so each request that writes does a round.
+	// There is no long-running process to sweep, so each request that writes runs one sweep.
 	if _, err := handler.Sweep(context.Background()); err != nil {
 		config.Logger.Error("sweep failed", "error", err)
 	}

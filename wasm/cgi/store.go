@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
@@ -17,6 +18,9 @@ import (
 )
 
 const options = "_pragma=busy_timeout(5000)&_pragma=synchronous(full)&_pragma=temp_store(memory)&_txlock=immediate"
+
+// upgradeTime is how long a request spends on an upgrade before it leaves the rest to later ones.
+const upgradeTime = 2 * time.Second
 
 // fileStore is a store.Store that opens its file on first use, so that a failure is answered in the caller's dialect.
 type fileStore struct {
@@ -51,6 +55,8 @@ func (s *fileStore) explain(err error) error {
 	switch {
 	case errors.Is(err, sqlite3.BUSY):
 		return fmt.Errorf("%w; if an instance was killed, stop the host, remove %s.lock and start again", err, s.path)
+	case errors.Is(err, sqlite3.FULL):
+		return fmt.Errorf("%w (%w)", store.ErrFull, err)
 	case errors.Is(err, sqlite3.CANTOPEN):
 		return fmt.Errorf("%w; the host must preopen its folder for writing", err)
 	}
@@ -58,7 +64,7 @@ func (s *fileStore) explain(err error) error {
 }
 
 func open(ctx context.Context, path string) (*sql.DB, error) {
-	// Only a native server makes this file, and its locks cannot be seen from here.
+	// Only a native server creates this file. WASI cannot see that server's locks, so sharing would corrupt the database.
 	if _, err := os.Stat(path + "-shm"); err == nil {
 		return nil, errors.New("`dibsq serve` has it open or was killed; start that if need be, and stop it cleanly")
 	}
@@ -74,15 +80,16 @@ func open(ctx context.Context, path string) (*sql.DB, error) {
 }
 
 func setUp(ctx context.Context, db *sql.DB) error {
-	// First, so that a file that is not ours stays untouched.
+	// This check comes first, so that a file that is not ours stays untouched.
 	if _, err := store.Version(ctx, db); err != nil {
 		return err
 	}
-	// Instances cannot share a WAL's memory. WASI cannot sync a folder, so a commit is a truncation and not a removal.
+	// WAL mode needs shared memory, which instances lack. The default mode commits by
+	// removing the journal, which is not durable unless the folder is synced, and WASI cannot do that.
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = TRUNCATE"); err != nil {
 		return err
 	}
-	return store.Migrate(ctx, db, func(ctx context.Context, statements []string) error {
+	atomically := func(ctx context.Context, statements []string) error {
 		tx, err := db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
@@ -93,5 +100,11 @@ func setUp(ctx context.Context, db *sql.DB) error {
 			}
 		}
 		return tx.Commit()
-	})
+	}
+	for started := time.Now(); time.Since(started) < upgradeTime; {
+		if left, err := store.MigrateStep(ctx, db, atomically); err != nil || left == 0 {
+			return err
+		}
+	}
+	return store.ErrUpgrading
 }
