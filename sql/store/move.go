@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"embed"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,12 +20,22 @@ type move struct {
 	table string
 	// size is an expression for the bytes of a row's large columns.
 	size string
-	// script copies the rows whose key is at most :last to the new tables.
-	script string
 }
 
 // moves lists the tables that each format's script renames, in the order in which they move.
-var moves = map[int][]move{}
+var moves = map[int][]move{
+	2: {
+		{table: "format1_queues", size: "length(metadata) + length(access_policies)"},
+		{table: "format1_orphans", size: "0"},
+		{table: "format1_messages", size: "length(properties) + length(body)"},
+	},
+}
+
+// copyScripts has a script for each of those tables, which copies the rows whose
+// key is at most :last. They are not in the schema's folder, since sqlc reads that.
+//
+//go:embed moves/*.sql
+var copyScripts embed.FS
 
 // measureOldTables returns the span of each table's row keys, which is 0 for an
 // empty one. Counting the rows would read them all.
@@ -41,6 +52,10 @@ func measureOldTables(ctx context.Context, db DBTX, tables []move) ([]int64, err
 // nextRows returns the statements that move the table's first rows, and the span
 // of their keys. If another process moves them first, the statements are no-ops.
 func (m move) nextRows(ctx context.Context, db DBTX) (statements []string, span int64, err error) {
+	copyRows, err := copyScripts.ReadFile("moves/" + m.table + ".sql")
+	if err != nil {
+		return nil, 0, err
+	}
 	rows, err := db.QueryContext(ctx, fmt.Sprintf("SELECT rowid, %s FROM %s ORDER BY rowid LIMIT %d", m.size, m.table, maxStepRows))
 	if err != nil {
 		return nil, 0, err
@@ -57,7 +72,7 @@ func (m move) nextRows(ctx context.Context, db DBTX) (statements []string, span 
 		}
 		bytes += size
 	}
-	script := fmt.Sprintf("%s;\nDELETE FROM %s WHERE rowid <= :last", m.script, m.table)
+	script := fmt.Sprintf("%s\nDELETE FROM %s WHERE rowid <= :last", copyRows, m.table)
 	return splitStatements(strings.ReplaceAll(script, ":last", strconv.FormatInt(last, 10))), last - first + 1, rows.Err()
 }
 
