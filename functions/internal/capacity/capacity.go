@@ -1,0 +1,117 @@
+// Package capacity refuses writes that add data while a store still has room
+// for the receives and deletes that will drain it.
+package capacity
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/dibsq/dibsq/sql/store"
+)
+
+const (
+	// maxAge bounds how long a measurement is trusted, since other processes fill the store too.
+	maxAge = time.Second
+	// writeOverhead allows for the rows and index entries of a batch of small messages.
+	writeOverhead = 8 << 10
+	// maxRecoveryBytes is how much room a full store needs before it takes writes
+	// again. Without a margin, each delete would let one send in and log two lines.
+	maxRecoveryBytes = 1 << 20
+
+	selectUsedBytes = `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
+)
+
+// Guard decides whether a store has room. Measuring costs a statement, so the
+// guard measures once, and counts down from there as it admits writes.
+type Guard struct {
+	measurer store.Measurer // nil if there is nothing to guard
+	limit    int64
+	logger   *slog.Logger
+	now      func() time.Time
+
+	// measurements counts those that have begun.
+	measurements atomic.Int64
+
+	// turn is a mutex for the fields below, which a caller can stop waiting for.
+	turn       chan struct{}
+	allowance  int64
+	measuredAt time.Time
+	// lastMeasurement is the number of the one that the other fields come from.
+	lastMeasurement int64
+	// refusal is nil unless the store is full.
+	refusal error
+}
+
+// New returns a guard for the room that a store reports, and for a limit on its
+// size, which is 0 for none. It does not use the store.
+func New(db store.Store, limit int64, logger *slog.Logger) *Guard {
+	measurer, ok := db.(store.Measurer)
+	if !ok && limit > 0 {
+		measurer = pageCounter{db}
+	}
+	return &Guard{measurer: measurer, limit: limit, logger: logger, now: time.Now, turn: make(chan struct{}, 1)}
+}
+
+// Room admits a write of so many bytes, or returns an error that wraps
+// store.ErrFull. A store is full for writes of every size or for none, so the
+// last write that is admitted may pass the limit.
+func (g *Guard) Room(ctx context.Context, bytes int64) error {
+	if g.measurer == nil {
+		return nil
+	}
+	begunBefore := g.measurements.Load()
+	select {
+	case g.turn <- struct{}{}:
+		defer func() { <-g.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// A full store is measured for each caller, so that it recovers at once. Those who waited together share the result.
+	justRefused := g.refusal != nil && g.lastMeasurement > begunBefore
+	if !justRefused && (g.allowance <= 0 || g.now().Sub(g.measuredAt) > maxAge) {
+		if err := g.measure(ctx); err != nil {
+			return err
+		}
+	}
+	// The bytes count twice, since they are written to the WAL and then to the database.
+	g.allowance -= 2*bytes + writeOverhead
+	return g.refusal
+}
+
+func (g *Guard) measure(ctx context.Context) error {
+	number := g.measurements.Add(1)
+	used, free, err := g.measurer.Measure(ctx)
+	if err != nil {
+		return err
+	}
+	cause := "its disk is nearly full"
+	if g.limit > 0 && g.limit-used < free {
+		free, cause = g.limit-used, fmt.Sprintf("it has reached DIBSQ_MAX_STORE_BYTES, which is %d", g.limit)
+	}
+	g.lastMeasurement, g.measuredAt, g.allowance = number, g.now(), free
+	switch wasFull := g.refusal != nil; {
+	case !wasFull && free <= 0:
+		g.refusal = fmt.Errorf("%w (%s)", store.ErrFull, cause)
+		g.logger.Error("the database is full, so sends are refused; receives and deletes go on", "cause", cause, "used_bytes", used)
+	case wasFull && free > min(maxRecoveryBytes, used/16):
+		g.refusal = nil
+		g.logger.Warn("the database has room again, so sends are accepted", "used_bytes", used, "free_bytes", free)
+	case wasFull:
+		g.allowance = 0
+	}
+	return nil
+}
+
+// pageCounter measures any SQLite database, and knows nothing of its disk.
+type pageCounter struct{ store.Store }
+
+func (p pageCounter) Measure(ctx context.Context) (used, free int64, err error) {
+	err = p.Read(ctx, func(ctx context.Context, db store.DBTX) error {
+		return db.QueryRowContext(ctx, selectUsedBytes).Scan(&used)
+	})
+	return used, math.MaxInt64, err
+}
