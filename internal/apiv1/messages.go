@@ -31,9 +31,11 @@ type Draft struct {
 type Property struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
-	// Type is "STRING" if a send leaves it out.
+	// Type is "STRING" (the default), "NUMBER", "BOOLEAN" or "BINARY", whose Value is base64.
 	Type   string `json:"type,omitempty"`
 	System bool   `json:"system,omitempty"`
+	// Label is what follows the dot in an SQS data type such as "Number.float".
+	Label string `json:"label,omitempty"`
 }
 
 // Sent is the reply to a send. A duplicate has the first send's id, an empty receipt and no times.

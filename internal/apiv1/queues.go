@@ -14,11 +14,7 @@ type Settings struct {
 	DeadLetterQueue  *string `json:"dead_letter_queue,omitempty"`
 	// DedupSeconds is how long a deduplication id or an idempotency key is remembered.
 	DedupSeconds *int64 `json:"dedup_seconds,omitempty"`
-	// ContentDedup and DedupScope ("queue" or "group") are SQS's FIFO settings.
-	// A FIFO queue is one whose name ends in ".fifo".
-	ContentDedup *bool   `json:"content_dedup,omitempty"`
-	DedupScope   *string `json:"dedup_scope,omitempty"`
-	// Metadata is Azure's, Tags are SQS's, and Attributes are the SQS settings that are only stored.
+	// Metadata is Azure's, Tags are SQS's, and Attributes are the settings that only SQS reads, FIFO's among them.
 	// A map that is sent replaces the stored one, so an empty map clears it. Lists of queues leave all three out.
 	Metadata   map[string]string `json:"metadata,omitzero"`
 	Tags       map[string]string `json:"tags,omitzero"`
@@ -49,4 +45,10 @@ type Counts struct {
 type QueuePage struct {
 	Queues []Queue `json:"queues"`
 	Cursor string  `json:"cursor,omitempty"`
+}
+
+// Sources is a page of the queues whose dead-letter policy names one queue.
+type Sources struct {
+	Queues []string `json:"queues"`
+	Cursor string   `json:"cursor,omitempty"`
 }

@@ -42,10 +42,7 @@ var sameOrigin http.CrossOriginProtection
 // Serve implements wire.Dialect.
 func (d *Dialect) Serve(call *wire.Call) (err error) {
 	r := &request{Dialect: d, Call: call, idempotencyKey: call.TakeClientRequestID("Idempotency-Key")}
-	call.RequestID = uuid.NewString()
-	call.SetHeader("x-dibsq-request-id", call.RequestID)
-	call.SetHeader("Cache-Control", "no-store")
-	call.SetHeader("X-Content-Type-Options", "nosniff")
+	setCommonHeaders(call)
 	if sameOrigin.Check(call.Request) != nil {
 		return problem(http.StatusForbidden, apiv1.CodeForbidden, "a page of another origin may not call this API")
 	}
@@ -59,7 +56,7 @@ func (d *Dialect) Serve(call *wire.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	call.Operation = op.name
+	call.Operation, call.Urgent = op.name, op.urgent
 	if r.query, err = parseQuery(call.RawQuery(), op.parameters); err != nil {
 		return err
 	}
@@ -67,6 +64,13 @@ func (d *Dialect) Serve(call *wire.Call) (err error) {
 	r.ctx, cancel = call.Within(wire.Timeout)
 	defer cancel()
 	return op.run(r)
+}
+
+func setCommonHeaders(call *wire.Call) {
+	call.RequestID = uuid.NewString()
+	call.SetHeader("x-dibsq-request-id", call.RequestID)
+	call.SetHeader("Cache-Control", "no-store")
+	call.SetHeader("X-Content-Type-Options", "nosniff")
 }
 
 func (r *request) authenticate() *account.Caller {
@@ -85,18 +89,9 @@ func (r *request) authenticate() *account.Caller {
 	return nil
 }
 
-// authorize checks that the caller could do each of the actions on a queue through MNS.
-func (r *request) authorize(name string, batch bool, actions ...account.Action) error {
-	for _, action := range actions {
-		if !r.caller.May(account.Access{Action: action, Batch: batch, Queue: name, Secure: r.Secure(), Source: r.ClientIP()}) {
-			detail := "your policy does not allow mns:" + string(action)
-			if name != "" {
-				detail += " on " + name
-			}
-			return problem(http.StatusForbidden, apiv1.CodeForbidden, detail)
-		}
-	}
-	return nil
+// may checks the caller's permissions on the queue in the path.
+func (r *request) may(permissions ...account.Permission) error {
+	return r.Authorize(r.caller, r.Queue, false, permissions...)
 }
 
 func (r *request) ref() queue.Ref { return queue.Ref{Account: r.Account, Name: r.Queue} }

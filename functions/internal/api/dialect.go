@@ -21,4 +21,4 @@ func (*Dialect) AccountOf(call *wire.Call) string {
 }
 
 // BodyLimit implements wire.Dialect.
-func (*Dialect) BodyLimit() int64 { return wire.SmallBodyLimit }
+func (*Dialect) BodyLimit() int64 { return wire.LargeBodyLimit }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/dibsq/dibsq/functions/internal/account"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/internal/apiv1"
-	"github.com/dibsq/dibsq/sql/store"
 )
 
 func problem(status int, code, detail string) *apiv1.Problem {
@@ -41,29 +41,29 @@ func translate(err error) *apiv1.Problem {
 		return p
 	}
 	switch {
+	case is[*account.DeniedError](err):
+		return problem(http.StatusForbidden, apiv1.CodeForbidden, err.Error())
 	case errors.Is(err, queue.ErrNoQueue):
 		return problem(http.StatusNotFound, apiv1.CodeNoQueue, err.Error())
-	case is[*queue.TooLargeError](err), errors.Is(err, wire.ErrBodyTooLarge):
+	case is[*queue.TooLargeError](err):
 		return problem(http.StatusRequestEntityTooLarge, apiv1.CodeTooLarge, err.Error())
-	case is[*queue.RangeError](err), is[queue.InvalidError](err), is[*wire.QueryError](err), errors.Is(err, wire.ErrBodyCut),
+	case is[*queue.RangeError](err), is[queue.InvalidError](err), is[*wire.QueryError](err),
 		errors.Is(err, queue.ErrNameForm), errors.Is(err, queue.ErrNameLength),
 		errors.Is(err, queue.ErrMalformedReceipt), errors.Is(err, queue.ErrExpiresHidden):
 		return invalid("%s", err)
-	// These replies use the sentinel's text, because the errors that wrap it may name files.
-	case errors.Is(err, store.ErrFull):
-		return problem(http.StatusServiceUnavailable, apiv1.CodeStoreFull, store.ErrFull.Error())
-	case errors.Is(err, store.ErrUpgrading):
-		return problem(http.StatusServiceUnavailable, apiv1.CodeUpgrading, store.ErrUpgrading.Error())
-	case errors.Is(err, store.ErrNewerFormat):
-		return problem(http.StatusServiceUnavailable, apiv1.CodeNewerFormat, store.ErrNewerFormat.Error())
-	case errors.Is(err, store.ErrBusy):
-		return problem(http.StatusServiceUnavailable, apiv1.CodeBusy, "the server is busy; try again")
 	}
-	return problem(http.StatusInternalServerError, apiv1.CodeInternal, "the server failed, and the request may or may not have taken effect")
+	failure := wire.FailureOf(err)
+	if failure.Kind == wire.TimedOut {
+		return problem(failure.Status, apiv1.CodeInternal, failure.Message)
+	}
+	return problem(failure.Status, string(failure.Kind), failure.Message)
 }
 
 // Fail implements wire.Dialect.
 func (*Dialect) Fail(call *wire.Call, err error) {
+	if call.RequestID == "" {
+		setCommonHeaders(call)
+	}
 	p := translate(err)
 	call.Code = p.Code
 	_ = replyJSON(call, p.Status, "application/problem+json", p) // a Problem always encodes

@@ -17,7 +17,7 @@ var batchRange = queue.Range{Name: "the number of messages", Min: 1, Max: apiv1.
 
 func (r *request) send() error {
 	var ask apiv1.Draft
-	if err := cmp.Or(r.authorize(r.Queue, false, account.SendMessage), r.read(&ask)); err != nil {
+	if err := cmp.Or(r.may(account.Send), r.read(&ask)); err != nil {
 		return err
 	}
 	draft, err := draftFrom(ask)
@@ -33,7 +33,7 @@ func (r *request) send() error {
 
 func (r *request) sendBatch() (err error) {
 	var ask apiv1.Batch
-	if err := cmp.Or(r.authorize(r.Queue, true, account.SendMessage), r.read(&ask)); err != nil {
+	if err := cmp.Or(r.Authorize(r.caller, r.Queue, true, account.Send), r.read(&ask)); err != nil {
 		return err
 	}
 	if err := batchRange.Check(new(int64(len(ask.Messages)))); err != nil {
@@ -85,12 +85,12 @@ func (r *request) receive() error {
 		return err
 	}
 	count := *cmp.Or(ask.Count, new(int64(1)))
-	if err := r.authorize(r.Queue, count > 1, account.ReceiveMessage); err != nil {
+	if err := r.Authorize(r.caller, r.Queue, count > 1, account.Receive); err != nil {
 		return err
 	}
 	if ask.LeaseSeconds != nil {
 		// An MNS receive cannot pick its lease.
-		if err := r.authorize(r.Queue, false, account.ChangeMessageVisibility); err != nil {
+		if err := r.may(account.Extend); err != nil {
 			return err
 		}
 	}
@@ -110,7 +110,7 @@ func (r *request) receive() error {
 
 func (r *request) browse() error {
 	limit, err := r.limit(defaultPage)
-	if err := cmp.Or(r.authorize(r.Queue, true, account.PeekMessage), err); err != nil {
+	if err := cmp.Or(r.may(account.Browse), err); err != nil {
 		return err
 	}
 	found, next, err := r.Queues.Browse(r.ctx, r.ref(), r.query.Get("cursor"), limit)
@@ -130,19 +130,19 @@ func messageFrom(m queue.Message) apiv1.Message {
 		SentAt: m.SentAt.UTC(), VisibleAt: m.VisibleAt.UTC(), ExpiresAt: m.ExpiresAt.UTC(), Origin: m.Origin,
 	}
 	for _, p := range m.Properties {
-		message.Properties = append(message.Properties, apiv1.Property(p))
+		message.Properties = append(message.Properties, apiv1.Property{Name: p.Name, Value: p.Value, Type: p.Type, System: p.System})
 	}
 	return message
 }
 
 func (r *request) extend() error {
 	var ask apiv1.Extend
-	if err := cmp.Or(r.authorize(r.Queue, false, account.ChangeMessageVisibility), r.read(&ask)); err != nil {
+	if err := cmp.Or(r.may(account.Extend), r.read(&ask)); err != nil {
 		return err
 	}
 	if ask.Body != nil {
 		// Through MNS, a body is replaced by deleting the message and sending another.
-		if err := r.authorize(r.Queue, false, account.DeleteMessage, account.SendMessage); err != nil {
+		if err := r.may(account.ReplaceBody); err != nil {
 			return err
 		}
 	}
@@ -162,7 +162,7 @@ func (r *request) extend() error {
 
 func (r *request) deleteMessage() error {
 	var ask apiv1.Delete
-	if err := cmp.Or(r.authorize(r.Queue, false, account.DeleteMessage), r.read(&ask)); err != nil {
+	if err := cmp.Or(r.may(account.Delete), r.read(&ask)); err != nil {
 		return err
 	}
 	receipt, err := queue.ParseReceipt(ask.Receipt)

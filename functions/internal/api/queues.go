@@ -14,7 +14,7 @@ var listRange = queue.Range{Name: "limit", Min: 1, Max: 1000}
 
 func (r *request) listQueues() error {
 	limit, err := r.limit(listRange.Max)
-	if err := cmp.Or(r.authorize("", false, account.ListQueue), err, listRange.Check(&limit)); err != nil {
+	if err := cmp.Or(r.may(account.ListQueues), err, listRange.Check(&limit)); err != nil {
 		return err
 	}
 	queues, next, err := r.Queues.List(r.ctx, r.Account, r.query.Get("prefix"), r.query.Get("cursor"), limit)
@@ -33,7 +33,7 @@ func (r *request) listQueues() error {
 }
 
 func (r *request) getQueue() error {
-	if err := r.authorize(r.Queue, false, account.GetQueueAttributes); err != nil {
+	if err := r.may(account.ReadQueue); err != nil {
 		return err
 	}
 	q, counts, err := r.Queues.Describe(r.ctx, r.ref())
@@ -78,7 +78,7 @@ func (r *request) createQueue() error {
 }
 
 func (r *request) setQueue() error {
-	change, err := r.readChange(account.SetQueueAttributes)
+	change, err := r.readChange(account.ChangeQueue)
 	if err != nil {
 		return err
 	}
@@ -95,8 +95,8 @@ func (r *request) setQueue() error {
 	return r.Reply(http.StatusNoContent)
 }
 
-func (r *request) readChange(action account.Action) (queue.Change, error) {
-	if err := r.authorize(r.Queue, false, action); err != nil {
+func (r *request) readChange(permission account.Permission) (queue.Change, error) {
+	if err := r.may(permission); err != nil {
 		return queue.Change{}, err
 	}
 	var s apiv1.Settings
@@ -121,12 +121,12 @@ func (r *request) authorizeDeadLetters(current queue.Settings, change *queue.Cha
 	if settings.MaxReceives == 0 {
 		return nil
 	}
-	return cmp.Or(r.authorize(r.Queue, false, account.ReceiveMessage, account.DeleteMessage),
-		r.authorize(settings.DeadLetterQueue, false, account.CreateQueue, account.SendMessage))
+	return cmp.Or(r.may(account.GiveDeadLetters),
+		r.Authorize(r.caller, settings.DeadLetterQueue, false, account.TakeDeadLetters))
 }
 
 func (r *request) deleteQueue() error {
-	if err := r.authorize(r.Queue, false, account.DeleteQueue); err != nil {
+	if err := r.may(account.DeleteQueue); err != nil {
 		return err
 	}
 	if err := r.Queues.Drop(r.ctx, r.ref()); err != nil {
@@ -135,9 +135,8 @@ func (r *request) deleteQueue() error {
 	return r.Reply(http.StatusNoContent)
 }
 
-// purge takes DeleteQueue too, since through MNS nothing less removes others' leased messages.
 func (r *request) purge() error {
-	err := cmp.Or(r.authorize(r.Queue, false, account.DeleteQueue), r.authorize(r.Queue, true, account.DeleteMessage), r.read(&struct{}{}))
+	err := cmp.Or(r.may(account.Purge), r.read(&struct{}{}))
 	if err != nil {
 		return err
 	}
@@ -149,11 +148,11 @@ func (r *request) purge() error {
 
 func (r *request) redrive() error {
 	var ask apiv1.Redrive
-	if err := cmp.Or(r.authorize(r.Queue, true, account.ReceiveMessage, account.DeleteMessage), r.read(&ask)); err != nil {
+	if err := cmp.Or(r.may(account.RedriveFrom), r.read(&ask)); err != nil {
 		return err
 	}
 	done, err := r.Queues.Redrive(r.ctx, r.ref(), queue.Redrive{
-		To: ask.To, Cursor: ask.Cursor, Allow: func(target string) error { return r.authorize(target, true, account.SendMessage) },
+		To: ask.To, Cursor: ask.Cursor, Allow: func(target string) error { return r.Authorize(r.caller, target, false, account.RedriveTo) },
 	})
 	if err != nil {
 		return err

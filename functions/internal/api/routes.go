@@ -14,32 +14,34 @@ type operation struct {
 	name       string
 	run        func(*request) error
 	parameters []string
+	// urgent calls end or renew a lease, so an overloaded server sheds them last.
+	urgent bool
 }
 
 // routes are by path, then by method. Receipts travel in bodies, out of proxies' logs.
 var routes = map[string]map[string]operation{
 	"queues": {
-		http.MethodGet: {"ListQueues", (*request).listQueues, []string{"prefix", "cursor", "limit"}},
+		http.MethodGet: {name: "ListQueues", run: (*request).listQueues, parameters: []string{"prefix", "cursor", "limit"}},
 	},
 	"queues/{queue}": {
-		http.MethodPut:    {"CreateQueue", (*request).createQueue, nil},
-		http.MethodGet:    {"GetQueue", (*request).getQueue, nil},
-		http.MethodPatch:  {"SetQueue", (*request).setQueue, nil},
-		http.MethodDelete: {"DeleteQueue", (*request).deleteQueue, nil},
+		http.MethodPut:    {name: "CreateQueue", run: (*request).createQueue},
+		http.MethodGet:    {name: "GetQueue", run: (*request).getQueue},
+		http.MethodPatch:  {name: "SetQueue", run: (*request).setQueue},
+		http.MethodDelete: {name: "DeleteQueue", run: (*request).deleteQueue},
 	},
 	"queues/{queue}/messages": {
-		http.MethodPost: {"Send", (*request).send, nil},
-		http.MethodGet:  {"Browse", (*request).browse, []string{"cursor", "limit"}},
+		http.MethodPost: {name: "Send", run: (*request).send},
+		http.MethodGet:  {name: "Browse", run: (*request).browse, parameters: []string{"cursor", "limit"}},
 	},
-	"queues/{queue}/batch":   {http.MethodPost: {"SendBatch", (*request).sendBatch, nil}},
-	"queues/{queue}/receive": {http.MethodPost: {"Receive", (*request).receive, nil}},
-	"queues/{queue}/extend":  {http.MethodPost: {"Extend", (*request).extend, nil}},
-	"queues/{queue}/delete":  {http.MethodPost: {"Delete", (*request).deleteMessage, nil}},
-	"queues/{queue}/purge":   {http.MethodPost: {"Purge", (*request).purge, nil}},
-	"queues/{queue}/redrive": {http.MethodPost: {"Redrive", (*request).redrive, nil}},
+	"queues/{queue}/batch":   {http.MethodPost: {name: "SendBatch", run: (*request).sendBatch}},
+	"queues/{queue}/receive": {http.MethodPost: {name: "Receive", run: (*request).receive}},
+	"queues/{queue}/extend":  {http.MethodPost: {name: "Extend", run: (*request).extend, urgent: true}},
+	"queues/{queue}/delete":  {http.MethodPost: {name: "Delete", run: (*request).deleteMessage, urgent: true}},
+	"queues/{queue}/purge":   {http.MethodPost: {name: "Purge", run: (*request).purge}},
+	"queues/{queue}/redrive": {http.MethodPost: {name: "Redrive", run: (*request).redrive}},
 
-	"testing/advance": {http.MethodPost: {"AdvanceClock", (*request).advanceClock, nil}},
-	"testing/reset":   {http.MethodPost: {"Reset", (*request).resetServer, nil}},
+	"testing/advance": {http.MethodPost: {name: "AdvanceClock", run: (*request).advanceClock}},
+	"testing/reset":   {http.MethodPost: {name: "Reset", run: (*request).resetServer}},
 }
 
 func (r *request) route() (operation, error) {
