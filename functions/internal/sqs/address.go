@@ -1,0 +1,46 @@
+package sqs
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// accountNumber stands in every URL and ARN. The access key decides whose queue is meant.
+const accountNumber = "000000000000"
+
+const (
+	fifoSuffix    = ".fifo"
+	maxNameLength = 80
+)
+
+var nameForm = regexp.MustCompile(`^[\w-]+(\.fifo)?$`)
+
+// isFIFO tells a queue's kind from its name, so that no call has to look it up.
+func isFIFO(name string) bool { return strings.HasSuffix(name, fifoSuffix) }
+
+func queueURL(origin, name string) string { return origin + "/" + accountNumber + "/" + name }
+
+func queueARN(region, name string) string {
+	return "arn:aws:sqs:" + region + ":" + accountNumber + ":" + name
+}
+
+// nameInURL is the last segment of a URL or a path. That also fits a bare name,
+// and the URLs of LocalStack and ElasticMQ.
+func nameInURL(address string) string {
+	address = strings.TrimSuffix(strings.TrimSpace(address), "/")
+	segment := address[strings.LastIndex(address, "/")+1:]
+	if name, err := url.PathUnescape(segment); err == nil {
+		return name
+	}
+	return segment
+}
+
+// nameInARN ignores the partition, the region and the account.
+func nameInARN(arn string) (name string, ok bool) {
+	parts := strings.SplitN(arn, ":", 6)
+	if len(parts) != 6 || parts[0] != "arn" || parts[2] != "sqs" || !nameForm.MatchString(parts[5]) {
+		return "", false
+	}
+	return parts[5], true
+}

@@ -1,0 +1,44 @@
+package sqs
+
+import "github.com/dibsq/dibsq/functions/internal/queue"
+
+type eventRecord struct {
+	MessageID              string                    `json:"messageId"`
+	ReceiptHandle          string                    `json:"receiptHandle"`
+	Body                   string                    `json:"body"`
+	Attributes             map[string]string         `json:"attributes"`
+	MessageAttributes      map[string]eventAttribute `json:"messageAttributes"`
+	MD5OfMessageAttributes string                    `json:"md5OfMessageAttributes,omitempty"`
+	MD5OfBody              string                    `json:"md5OfBody"`
+	EventSource            string                    `json:"eventSource"`
+	EventSourceARN         string                    `json:"eventSourceARN"`
+	Region                 string                    `json:"awsRegion"`
+}
+
+type eventAttribute struct {
+	StringValue *string `json:"stringValue,omitempty"`
+	BinaryValue []byte  `json:"binaryValue,omitempty"`
+	// AWS reserves the two lists, and always sends them empty.
+	StringListValues [0]string `json:"stringListValues"`
+	BinaryListValues [0]string `json:"binaryListValues"`
+	DataType         string    `json:"dataType"`
+}
+
+// LambdaEvent returns the JSON with which an SQS trigger invokes a Lambda
+// function, for messages that were received from a queue.
+func LambdaEvent(ref queue.Ref, region string, messages []queue.Held) []byte {
+	records := make([]eventRecord, len(messages))
+	for i, m := range messages {
+		attributes := attributesOf(m.Message, "All")
+		records[i] = eventRecord{
+			MessageID: m.ID.String(), ReceiptHandle: m.Receipt.Text(), Body: m.Body, MD5OfBody: digestOf([]byte(m.Body)),
+			Attributes:        systemAttributesOf(m.Message, isFIFO(ref.Name), region),
+			MessageAttributes: map[string]eventAttribute{}, MD5OfMessageAttributes: attributes.digest(),
+			EventSource: "aws:sqs", EventSourceARN: queueARN(region, ref.Name), Region: region,
+		}
+		for name, value := range attributes {
+			records[i].MessageAttributes[name] = eventAttribute{StringValue: value.StringValue, BinaryValue: value.BinaryValue, DataType: value.DataType}
+		}
+	}
+	return encodeJSON(map[string][]eventRecord{"Records": records})
+}

@@ -1,0 +1,138 @@
+package sqs
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	maxMessageAttributes   = 10
+	maxAttributeNameLength = 256
+	maxNumberDigits        = 38
+
+	stringType = "String"
+	numberType = "Number"
+	binaryType = "Binary"
+
+	traceAttribute = "AWSTraceHeader"
+)
+
+// baseType is the data type without its custom label.
+func (v attributeValue) baseType() string {
+	base, _, _ := strings.Cut(v.DataType, ".")
+	return base
+}
+
+func (v attributeValue) text() string {
+	if v.StringValue == nil {
+		return ""
+	}
+	return *v.StringValue
+}
+
+// size is what the attributes count for in the size of a message.
+func (attributes messageAttributes) size() (bytes int) {
+	for name, value := range attributes {
+		bytes += len(name) + len(value.DataType) + len(value.text()) + len(value.BinaryValue)
+	}
+	return bytes
+}
+
+func (attributes messageAttributes) check() error {
+	if len(attributes) > maxMessageAttributes {
+		return invalidParameter("Number of message attributes [%d] exceeds the allowed maximum [%d].", len(attributes), maxMessageAttributes)
+	}
+	for name, value := range attributes {
+		if err := checkAttributeName(name); err != nil {
+			return err
+		}
+		if err := value.check("(user) attribute '" + name + "'"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (attributes messageAttributes) checkAsSystem() error {
+	for name, value := range attributes {
+		if name != traceAttribute {
+			return invalidParameter("Message system attribute name '%.100s' is invalid. Only %s can be set.", name, traceAttribute)
+		}
+		if value.DataType != stringType || len(value.text()) > maxTraceBytes {
+			return invalidParameter("Message system attribute '%s' must be a String of at most %d bytes.", name, maxTraceBytes)
+		}
+		if err := value.check("system attribute '" + name + "'"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxTraceBytes bounds the one part of a message that its size limit does not count. X-Ray's own limit is 256.
+const maxTraceBytes = 1024
+
+func checkAttributeName(name string) error {
+	forbidden := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
+	}
+	if name == "" || utf8.RuneCountInString(name) > maxAttributeNameLength || strings.ContainsFunc(name, forbidden) {
+		return invalidParameter("Message (user) attribute name '%.100s' is invalid. "+
+			"It must be 1 to %d alphanumeric characters, hyphens, underscores or dots.", name, maxAttributeNameLength)
+	}
+	if strings.Contains("."+name+".", "..") {
+		return invalidParameter("Message (user) attribute name '%s' is invalid. It cannot start or end with a dot, or have two in a row.", name)
+	}
+	if lower := strings.ToLower(name); strings.HasPrefix(lower, "aws.") || strings.HasPrefix(lower, "amazon.") {
+		return invalidParameter("Message (user) attribute names starting with 'AWS.' or 'Amazon.' are reserved for use by Amazon.")
+	}
+	return nil
+}
+
+// check names the attribute in its errors as subject.
+func (v attributeValue) check(subject string) error {
+	base := v.baseType()
+	hasText, hasBinary := v.text() != "", len(v.BinaryValue) > 0
+	switch {
+	case v.DataType == "":
+		return invalidParameter("Message %s must contain a non-empty attribute type.", subject)
+	case base != stringType && base != numberType && base != binaryType, v.DataType == base+".",
+		utf8.RuneCountInString(v.DataType) > maxAttributeNameLength, !isValidText(v.DataType):
+		return invalidParameter("The type of message %s is invalid. It must be Binary, Number or String, "+
+			"optionally followed by a dot and a label, in at most %d characters.", subject, maxAttributeNameLength)
+	case base == binaryType && !hasBinary, base != binaryType && !hasText:
+		return invalidParameter("Message %s must contain a non-empty value of type '%s'.", subject, base)
+	case hasText && hasBinary:
+		return invalidParameter("Message %s must contain a single value.", subject)
+	case !isValidText(v.text()):
+		return invalidParameter("Message %s contains invalid characters. %s", subject, allowedCharacters)
+	case base == numberType && !isNumber(v.text()):
+		return invalidParameter("Can't cast the value of message %s to a number of at most %d digits.", subject, maxNumberDigits)
+	}
+	return nil
+}
+
+var numberForm = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+
+func isNumber(text string) bool {
+	match := numberForm.FindStringSubmatch(text)
+	return match != nil && len(strings.Trim(strings.Replace(match[1], ".", "", 1), "0")) <= maxNumberDigits
+}
+
+const allowedCharacters = "The allowed characters are #x9 | #xA | #xD | #x20 to #xD7FF | #xE000 to #xFFFD | #x10000 to #x10FFFF, in UTF-8."
+
+// isValidText reports whether text has only the characters that SQS allows, which are those of XML.
+func isValidText(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
+		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
+	})
+}
+
+// selects reports whether an item of MessageAttributeNames asks for the attribute called name.
+func selects(pattern, name string) bool {
+	if prefix, wild := strings.CutSuffix(pattern, ".*"); wild {
+		return strings.HasPrefix(name, prefix)
+	}
+	return pattern == name || pattern == "All" || pattern == "*"
+}

@@ -1,0 +1,147 @@
+package sqs
+
+import (
+	"encoding/json"
+	"net/url"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	batchAsForm = "QueueUrl=q&SendMessageBatchRequestEntry.10.Id=b&SendMessageBatchRequestEntry.10.MessageBody=x+y%2B;" +
+		"&SendMessageBatchRequestEntry.2.Id=a&SendMessageBatchRequestEntry.2.DelaySeconds=0" +
+		"&SendMessageBatchRequestEntry.2.MessageGroupId=g" +
+		"&SendMessageBatchRequestEntry.2.MessageAttribute.1.Name=n.1" +
+		"&SendMessageBatchRequestEntry.2.MessageAttribute.1.Value.DataType=Binary" +
+		"&SendMessageBatchRequestEntry.2.MessageAttribute.1.Value.BinaryValue=AP8%3D"
+	batchAsJSON = `{"QueueUrl":"q","Entries":[{"Id":"a","DelaySeconds":0,"MessageGroupId":"g",` +
+		`"MessageAttributes":{"n.1":{"DataType":"Binary","BinaryValue":"AP8="}}},{"Id":"b","MessageBody":"x y+;"}]}`
+)
+
+func decodeForm(operation, form string, input any) error {
+	root, err := parseForm("", form)
+	if err != nil {
+		return err
+	}
+	return root.decodeStruct(operation, reflect.ValueOf(input).Elem())
+}
+
+func TestBothProtocolsDecodeAlike(t *testing.T) {
+	var fromForm, fromJSON batchInput[sendEntry]
+	require.NoError(t, decodeForm("SendMessageBatch", batchAsForm, &fromForm))
+	require.NoError(t, decodeJSON([]byte("\uFEFF"+batchAsJSON+"\r\n"), &fromJSON))
+	require.Equal(t, fromJSON, fromForm)
+	require.Equal(t, []byte{0, 255}, fromForm.Entries[0].MessageAttributes["n.1"].BinaryValue)
+}
+
+func TestASingleItemNeedsNoNumber(t *testing.T) {
+	var get getAttributesInput
+	require.NoError(t, decodeForm("", "AttributeName=All", &get))
+	require.Equal(t, []string{"All"}, get.AttributeNames)
+
+	var set setAttributesInput
+	require.NoError(t, decodeForm("", "Attribute.Name=DelaySeconds&Attribute.Value=5", &set))
+	require.Equal(t, map[string]string{"DelaySeconds": "5"}, set.Attributes)
+}
+
+func TestAmbiguousFormsAreRefused(t *testing.T) {
+	for _, form := range []string{
+		"MessageBody=a&MessageBody=b",
+		"MessageAttribute.1.Name=a&MessageAttribute.01.Name=b",
+		"MessageAttribute.1.Name=a&MessageAttribute.2.Name=a",
+		"MessageAttribute.1.Name=a&MessageAttribute.Name=b",
+		"MessageAttribute.1.Value.DataType=String",
+		"MessageAttribute.1.Name=a&MessageAttribute.1.Value.BinaryValue=!",
+		"DelaySeconds=1.5",
+		"MessageBody=100%",
+		strings.Repeat("a&", maxValues+1),
+	} {
+		err := decodeForm("", form, &sendInput{})
+		require.Error(t, err, "%.80s", form)
+		require.Equal(t, 400, translate(err).status, "%.80s", form)
+	}
+}
+
+func TestDamagedTextInJSONStaysInvalid(t *testing.T) {
+	for encoded, want := range map[string]string{
+		`\ud83d\ude00`:       "😀",
+		`\\ud800`:            `\ud800`,
+		`\ufffd`:             "\uFFFD",
+		`\ud800`:             "\uFFFF",
+		`\uDC00\uD800x`:      "\uFFFF\uFFFFx",
+		`\ud83d\ud83d\ude00`: "\uFFFF😀",
+		"a\xffb":             "a\uFFFFb",
+	} {
+		var input sendInput
+		require.NoError(t, decodeJSON([]byte(`{"MessageBody":"`+encoded+`"}`), &input))
+		require.Equal(t, want, input.MessageBody, encoded)
+	}
+}
+
+func TestOnlyValuesCountAgainstTheLimit(t *testing.T) {
+	commas := strings.Repeat(`,\"`, 2*maxValues)
+	require.NoError(t, decodeJSON([]byte(`{"MessageBody":"`+commas+`"}`), &sendInput{}))
+	entries := `{"Entries":[` + strings.Repeat("{},", maxValues+1) + `{}]}`
+	require.Equal(t, errTooManyValues, decodeJSON([]byte(entries), &batchInput[sendEntry]{}))
+}
+
+// FuzzForm checks that any form is either decoded or refused with an error of SQS's, and that any text survives encoding.
+func FuzzForm(f *testing.F) {
+	f.Add(batchAsForm)
+	f.Add("SendMessageBatchRequestEntry=&Attribute.Name=a&Tag.1.Key=&.=.&a.b.c.d.e.f.g.h=1")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, input := range []any{&batchInput[sendEntry]{}, &createQueueInput{}, &receiveInput{}} {
+			if err := decodeForm("SendMessageBatch", text, input); err != nil {
+				require.Equal(t, 400, translate(err).status)
+			}
+		}
+		var input sendInput
+		require.NoError(t, decodeForm("", "MessageBody="+url.QueryEscape(text), &input))
+		require.Equal(t, text, input.MessageBody)
+	})
+}
+
+// FuzzJSON checks that a body which passes as valid is the one that a plain decoder reads, with nothing replaced.
+func FuzzJSON(f *testing.F) {
+	f.Add(batchAsJSON)
+	f.Add(`{"MessageBody":"\ud83d\ude00\\ud800\n"}`)
+	f.Add(`{"MessageBody":"\ud83d`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var input, plain sendInput
+		if err := decodeJSON([]byte(text), &input); err != nil {
+			require.ErrorAs(t, err, &fault{})
+			return
+		}
+		if !isValidText(input.MessageBody) || json.Unmarshal([]byte(text), &plain) != nil {
+			return
+		}
+		require.Equal(t, plain.MessageBody, input.MessageBody)
+		if strings.ContainsRune(input.MessageBody, utf8.RuneError) {
+			require.Regexp(t, `(?i)\x{FFFD}|\\ufffd`, strings.ToValidUTF8(text, ""))
+		}
+	})
+}
+
+func TestDigestsMatchThoseOfAWS(t *testing.T) {
+	text := func(dataType, value string) attributeValue {
+		return attributeValue{DataType: dataType, StringValue: &value}
+	}
+	require.Equal(t, "5eb63bbbe01eeed093cb22bb8f5acdc3", digestOf([]byte("hello world")))
+	for want, attributes := range map[string]messageAttributes{
+		"":                                 nil,
+		"235c5c510d26fb653d073faed50ae77c": {"timestamp": text("Number", "1493147359900")},
+		"fca026605781cb4126a1e9044df24232": {"Hello": text("String", "There"), "General": text("String", "Kenobi")},
+		"8cbe4db156db8a94db8b801b7addb984": {"attr1": {
+			DataType: "Binary", BinaryValue: []byte("traceparent\x1e00-774062d6c37081a5a0b9b5b88e30627c-2d2482211f6489da-01"),
+		}},
+		"5ae4d5d7636402d80f4eb6d213245a88": {
+			"AWSTraceHeader": text("String", "Root=1-5759e988-bd862e3fe1be46a994272793;Parent=53995c3f42cd8ad8;Sampled=1"),
+		},
+	} {
+		require.Equal(t, want, attributes.digest())
+	}
+}

@@ -1,0 +1,42 @@
+package sqs
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/functions/internal/wire"
+)
+
+// translate words any error as SQS would.
+func translate(err error) fault {
+	if f, ok := errors.AsType[fault](err); ok {
+		return f
+	}
+	if e, ok := errors.AsType[*account.DeniedError](err); ok {
+		return accessDenied("Access to the resource is denied: %v.", e)
+	}
+	if e, ok := errors.AsType[*queue.TooLargeError](err); ok {
+		return invalidParameter("One or more parameters are invalid. Reason: Message must be shorter than %d bytes.", e.Limit)
+	}
+	if e, ok := errors.AsType[*wire.QueryError](err); ok {
+		return malformedQuery("The parameter %.100s is not validly percent-encoded.", e.Name)
+	}
+	_, outOfRange := errors.AsType[*queue.RangeError](err)
+	_, invalid := errors.AsType[queue.InvalidError](err)
+	switch {
+	case errors.Is(err, queue.ErrNoQueue):
+		return errNoQueue
+	case outOfRange, invalid, errors.Is(err, queue.ErrNameForm), errors.Is(err, queue.ErrNameLength):
+		return invalidParameter("One or more parameters are invalid. Reason: %v.", err)
+	}
+	switch failure := wire.FailureOf(err); failure.Status {
+	case http.StatusServiceUnavailable:
+		return unavailable("%s", failure.Message)
+	case http.StatusInternalServerError:
+		return internalFailure("%s", failure.Message)
+	default:
+		return invalidParameter("One or more parameters are invalid. Reason: %s.", failure.Message)
+	}
+}
