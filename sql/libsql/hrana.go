@@ -38,7 +38,7 @@ type (
 		Cond *condition `json:"cond,omitempty"`
 	}
 
-	// result is that of a statement, or that of a batch.
+	// result has the first two fields for a statement, and the last two for a batch.
 	result struct {
 		Cols []struct{ Name string }
 		Rows [][]value
@@ -64,6 +64,21 @@ func newStatement(query string, args []driver.Value) (statement, error) {
 	return stmt, nil
 }
 
+// size is about how many bytes the statement takes in a request.
+func (s statement) size() int {
+	size := len(s.SQL)
+	for _, arg := range s.Args {
+		if text, ok := arg.Value.(string); ok {
+			size += len(text)
+		} else if arg.Base64 != nil {
+			size += len(*arg.Base64)
+		}
+	}
+	return size
+}
+
+func execution(stmt statement) request { return request{Type: "execute", Stmt: &stmt} }
+
 // transaction runs each statement only if the one before it succeeded, and rolls back unless all did.
 func transaction(statements []string) []step {
 	steps := []step{{Stmt: statement{SQL: "BEGIN IMMEDIATE"}}}
@@ -74,9 +89,15 @@ func transaction(statements []string) []step {
 	return append(steps, step{&condition{Type: "not", Cond: lastSucceeded()}, statement{SQL: "ROLLBACK"}})
 }
 
-// parseReply returns the result of a pipeline's first request. It is strict,
-// because a reply that merely lacks rows would be taken for a lost swap.
-func parseReply(body []byte, requestType string) (result, error) {
+// outcome is the answer to one request of a pipeline.
+type outcome struct {
+	result
+	err error
+}
+
+// parseReply returns the outcome of each request. It is strict, because a reply
+// that merely lacks rows would be taken for a lost swap.
+func parseReply(body []byte, requests []request) ([]outcome, error) {
 	var reply struct {
 		Results []struct {
 			Type     string
@@ -87,19 +108,27 @@ func parseReply(body []byte, requestType string) (result, error) {
 			}
 		}
 	}
-	if json.Unmarshal(body, &reply) != nil || len(reply.Results) == 0 {
-		return result{}, errNotHrana
+	if json.Unmarshal(body, &reply) != nil || len(reply.Results) < len(requests) {
+		return nil, errNotHrana
 	}
-	switch first := reply.Results[0]; {
-	case first.Type == "error" && first.Error != nil:
-		return result{}, first.Error
-	case first.Type == "ok" && first.Response.Type == requestType && first.Response.Result != nil:
-		return *first.Response.Result, nil
+	outcomes := make([]outcome, len(requests))
+	for i, r := range requests {
+		switch got := reply.Results[i]; {
+		case got.Type == "error" && got.Error != nil:
+			outcomes[i].err = got.Error
+		case got.Type == "ok" && got.Response.Type == r.Type && got.Response.Result != nil:
+			outcomes[i].result = *got.Response.Result
+		default:
+			return nil, errNotHrana
+		}
 	}
-	return result{}, errNotHrana
+	return outcomes, nil
 }
 
-func (r result) rows() (rowset.Rows, error) {
+func (r outcome) rows() (rowset.Rows, error) {
+	if r.err != nil {
+		return rowset.Rows{}, r.err
+	}
 	if r.Cols == nil || r.Rows == nil {
 		return rowset.Rows{}, errNotHrana
 	}
@@ -119,8 +148,11 @@ func (r result) rows() (rowset.Rows, error) {
 	return rows, nil
 }
 
-// committed returns the first failure of a transaction of so many steps.
-func (r result) committed(steps int) error {
+// committed returns nil if a transaction of so many steps was committed, and otherwise its first failure.
+func (r outcome) committed(steps int) error {
+	if r.err != nil {
+		return r.err
+	}
 	for _, failed := range r.StepErrors {
 		if failed != nil {
 			return failed

@@ -1,8 +1,8 @@
 // Package libsql stores queues in a libSQL server, such as sqld or Turso,
 // through Hrana on HTTP. Any number of processes may share the database.
 //
-// Each statement is one HTTP request, which is never repeated, and nothing
-// stays open on the server between two of them.
+// A read is one HTTP request, and concurrent writes share one request and one
+// commit. No request is repeated, and nothing stays open on the server between two.
 package libsql
 
 import (
@@ -18,13 +18,30 @@ import (
 
 var schemes = map[string]string{"libsql": "https", "https": "https", "http": "http"}
 
+// The callbacks that may run at once. A read takes a connection, and writes share a few.
+const (
+	maxReads  = 64
+	maxWrites = 4 * maxGroupStatements
+)
+
 // Store is a store.Store on a libSQL server.
 type Store struct {
-	server  *server
-	db      *sql.DB
-	upgrade upgrade
-	// turns are waited for before a callback reads the clock, so that the wait does not eat into a lease.
+	server        *server
+	reads, writes route
+	upgrade       upgrade
+}
+
+// route is the way that one kind of statement takes to the server.
+type route struct {
+	db *sql.DB
+	// turns is a semaphore. A callback waits for it before it reads the clock, so the wait does not shorten a lease.
 	turns chan struct{}
+}
+
+func newRoute(run rowset.Run, callbacks int) route {
+	db := rowset.Open(run)
+	db.SetMaxIdleConns(callbacks)
+	return route{db, make(chan struct{}, callbacks)}
 }
 
 // Open returns the database at a libsql://, https:// or http:// address. It
@@ -33,7 +50,7 @@ type Store struct {
 // upgrade takes more than a few seconds, calls fail with store.ErrUpgrading, and
 // each carries it further.
 func Open(address, token string) (*Store, error) {
-	// These errors do not quote the address, in which other tools put the token.
+	// These errors do not quote the address, because other tools put the token in it.
 	base, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || schemes[base.Scheme] == "" || base.Host == "" {
 		return nil, errors.New("the address of a libSQL database is libsql://HOST, https://HOST or http://HOST")
@@ -43,30 +60,38 @@ func Open(address, token string) (*Store, error) {
 	}
 	base.Scheme = schemes[base.Scheme]
 	server := newServer(base, strings.TrimSpace(token))
-	return &Store{server: server, db: rowset.Open(server.execute), turns: make(chan struct{}, maxConnections)}, nil
+	return &Store{
+		server: server,
+		reads:  newRoute(server.execute, maxReads),
+		writes: newRoute(newWriter(server.commitTogether).execute, maxWrites),
+	}, nil
 }
 
 // Read implements store.Store.
 func (s *Store) Read(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
+	return s.run(ctx, s.reads, fn)
+}
+
+// Write implements store.Store. Each of fn's statements returns once it is committed.
+func (s *Store) Write(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
+	return s.run(ctx, s.writes, fn)
+}
+
+func (s *Store) run(ctx context.Context, via route, fn func(context.Context, store.DBTX) error) error {
 	select {
-	case s.turns <- struct{}{}:
-		defer func() { <-s.turns }()
+	case via.turns <- struct{}{}:
+		defer func() { <-via.turns }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	if err := s.awaitFormat(ctx); err != nil {
 		return err
 	}
-	return s.orNewerFormat(ctx, fn(ctx, s.db))
-}
-
-// Write implements store.Store. The server answers a statement once it has committed it.
-func (s *Store) Write(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
-	return s.Read(ctx, fn)
+	return s.orNewerFormat(ctx, fn(ctx, via.db))
 }
 
 // Close drops the idle connections.
 func (s *Store) Close() error {
 	s.server.client.CloseIdleConnections()
-	return s.db.Close()
+	return errors.Join(s.reads.db.Close(), s.writes.db.Close())
 }

@@ -69,10 +69,11 @@ func TestAFailureIsSentOnceAndNeverQuotesTheToken(t *testing.T) {
 		"HTTP 307":                   echo(307, "", ""),
 		"not what Hrana prescribes":  echo(200, "", ""),
 		`said "Bearer [token]"`:      echo(200, `{"results":[{"type":"error","error":{"message":"`, `"}}]}`),
+		store.ErrFull.Error():        echo(200, `{"results":[{"type":"error","error":{"code":"SQLITE_FULL","message":"`, `"}}]}`),
 		"EOF":                        func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
 		s, requests := openOn(t, handler)
-		_, err := s.db.ExecContext(t.Context(), "DELETE FROM messages")
+		_, err := s.writes.db.ExecContext(t.Context(), "DELETE FROM messages")
 		require.ErrorContains(t, err, cause)
 		require.NotContains(t, err.Error(), token)
 		require.EqualValues(t, 1, requests.Load())
@@ -83,31 +84,31 @@ func TestAStatementTimesOut(t *testing.T) {
 	s, _ := openOn(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	require.Equal(t, statementTimeout, s.server.client.Timeout)
 	s.server.client.Timeout = time.Millisecond
-	_, err := s.db.ExecContext(t.Context(), "SELECT 1")
+	_, err := s.reads.db.ExecContext(t.Context(), "SELECT 1")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 }
 
-func TestACallbackStartsOnlyOnceItHasAConnection(t *testing.T) {
+func TestACallbackStartsOnlyOnceItHasATurn(t *testing.T) {
 	s, _ := openOn(t, http.NotFound)
 	s.upgrade.done.Store(true)
-	for range maxConnections {
-		s.turns <- struct{}{}
+	for range maxWrites {
+		s.writes.turns <- struct{}{}
 	}
 	gone, giveUp := context.WithCancel(t.Context())
 	giveUp()
 	ran := errors.New("it ran")
 	run := func(context.Context, store.DBTX) error { return ran }
 	require.ErrorIs(t, s.Write(gone, run), context.Canceled)
-	<-s.turns
+	<-s.writes.turns
 	require.ErrorIs(t, s.Write(t.Context(), run), ran)
 }
 
 func parseRows(body []byte) (rowset.Rows, error) {
-	got, err := parseReply(body, "execute")
+	got, err := parseReply(body, []request{{Type: "execute"}})
 	if err != nil {
 		return rowset.Rows{}, err
 	}
-	return got.rows()
+	return got[0].rows()
 }
 
 func TestRepliesAreReadStrictly(t *testing.T) {
@@ -135,8 +136,8 @@ func FuzzReply(f *testing.F) {
 	f.Add([]byte(reply(`{"cols":[{"name":"a"},{"name":"b"}],"rows":[[{"type":"integer","value":"1"},{"type":"blob","base64":"AA"}]]}`)))
 	f.Add([]byte(`{"results":[{"type":"ok","response":{"type":"batch","result":{"step_results":[{},{},null],"step_errors":[null]}}}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if got, err := parseReply(body, "batch"); err == nil && got.committed(3) == nil {
-			require.NotNil(t, got.StepResults[1], "a commit that did not run")
+		if got, err := parseReply(body, []request{{Type: "batch"}}); err == nil && got[0].committed(3) == nil {
+			require.NotNil(t, got[0].StepResults[1], "a commit that did not run")
 		}
 		db := rowset.Open(func(context.Context, string, []driver.Value) (rowset.Rows, error) { return parseRows(body) })
 		defer db.Close()

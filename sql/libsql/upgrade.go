@@ -32,7 +32,7 @@ func (s *Store) MigrateStep(ctx context.Context) (left int64, err error) {
 }
 
 func (s *Store) step(ctx context.Context) (left int64, err error) {
-	left, err = store.MigrateStep(ctx, s.db, s.server.atomically)
+	left, err = store.MigrateStep(ctx, s.reads.db, s.server.atomically)
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("database %s: %w", s.server.base, err)
@@ -73,7 +73,7 @@ func (s *Store) orNewerFormat(ctx context.Context, err error) error {
 	if err == nil || !strings.Contains(err.Error(), "no such table") {
 		return err
 	}
-	if _, newer := store.Version(ctx, s.db); errors.Is(newer, store.ErrNewerFormat) {
+	if _, newer := store.Version(ctx, s.reads.db); errors.Is(newer, store.ErrNewerFormat) {
 		return fmt.Errorf("database %s: %w", s.server.base, newer)
 	}
 	return err

@@ -24,7 +24,7 @@ func encode(arg driver.Value) (value, error) {
 	case int64:
 		return value{Type: "integer", Value: strconv.FormatInt(arg, 10)}, nil
 	case string:
-		// JSON would change it, and so could make it equal to another.
+		// JSON would replace the invalid bytes, so two different texts could arrive as one.
 		if !utf8.ValidString(arg) {
 			return value{}, errors.New("the text is not UTF-8")
 		}

@@ -46,7 +46,7 @@ func TestAWarmStatementIsOneRequest(t *testing.T) {
 		harness.PassOn(w, r, body, forward)
 	})
 	require.NoError(t, exec(t, db, "SELECT 1"))
-	require.Error(t, exec(t, db, "SELECT * FROM missing"))
+	require.Error(t, exec(t, db, "SELECT missing"))
 	require.EqualValues(t, 2, requests.Load())
 }
 
@@ -62,4 +62,17 @@ func TestServeRefusesADatabaseThatIsNewerOrNotOurs(t *testing.T) {
 		require.Equal(t, 1, p.Wait())
 		require.Regexp(t, "^dibsq: .*"+cause+".*\n$", p.Output())
 	}
+}
+
+func TestAColdStartCostsOneMoreRequest(t *testing.T) {
+	t.Parallel()
+	proxy := harness.NewProxy(t, newLibSQL(t))
+	require.NoError(t, exec(t, mustOpen(t, remote(t, proxy.URL, "")), "SELECT 1"))
+	var requests atomic.Int64
+	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
+		requests.Add(1)
+		harness.PassOn(w, r, body, forward)
+	})
+	require.NoError(t, exec(t, mustOpen(t, remote(t, proxy.URL, "")), "SELECT 1"))
+	require.EqualValues(t, 2, requests.Load())
 }
