@@ -1,15 +1,20 @@
-// Hrana 2 on HTTP over the libSQL engine, for development: node libsql.js FILE PORT
+// Hrana 2 on HTTP over the libSQL engine, for development: node libsql.js FILE PORT [DELAY]
+// DELAY adds so many milliseconds to each round trip, and as many to each commit, as a hosted database would.
 // Each pipeline is a whole stream, so there are no batons and no interactive transactions.
 
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import Database from "libsql";
 
-const [file, port] = process.argv.slice(2);
+const [file, port, delay = 0] = process.argv.slice(2);
 const db = new Database(file);
 db.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
 
 const refusedBySqld = /^\s*(VACUUM|ANALYZE|CREATE\s+TEMP|PRAGMA\s+(journal_mode|busy_timeout|synchronous)\s*=)/i;
+
+/** sqld's default limit on the result of one request. */
+const MAX_RESULT_BYTES = 10_000_000;
 
 function fromWire({ type, value, base64 }) {
   if (type === "null") return null;
@@ -39,6 +44,8 @@ function execute({ sql, sql_id, args = [] }, storedSql) {
   const values = args.map(fromWire);
   if (cols.length === 0) return { cols, rows: [], affected_row_count: statement.run(values).changes };
   const rows = statement.raw(true).all(values);
+  const bytes = rows.flat().reduce((sum, value) => sum + (value?.length ?? 8), 0);
+  if (bytes > MAX_RESULT_BYTES) throw Object.assign(new Error("Response is too large"), { code: "RESPONSE_TOO_LARGE" });
   return { cols, rows: rows.map((row) => row.map(toWire)), affected_row_count: 0 };
 }
 
@@ -78,10 +85,26 @@ function pipeline(requests) {
   return { baton: null, base_url: null, results };
 }
 
+const countChanges = db.prepare("SELECT total_changes()").raw(true);
+let lastCommit = Promise.resolve();
+
+/** Round trips overlap, but commits take turns, since a database has one writer. */
+async function slowPipeline(requests) {
+  await sleep(Number(delay));
+  const [changesBefore] = countChanges.get([]);
+  const reply = pipeline(requests);
+  if (countChanges.get([])[0] !== changesBefore) {
+    lastCommit = lastCommit.then(() => sleep(Number(delay)));
+    await lastCommit;
+  }
+  return reply;
+}
+
 const server = createServer({ keepAliveTimeout: 60_000 }, async (request, response) => {
   if (request.method !== "POST" || request.url !== "/v2/pipeline") return response.writeHead(404).end();
   try {
-    const reply = JSON.stringify(pipeline(JSON.parse(await buffer(request)).requests));
+    const { requests } = JSON.parse(await buffer(request));
+    const reply = JSON.stringify(Number(delay) > 0 ? await slowPipeline(requests) : pipeline(requests));
     response.writeHead(200, { "Content-Type": "application/json" }).end(reply);
   } catch (error) {
     response.writeHead(400).end(error.message);
