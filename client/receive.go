@@ -1,12 +1,11 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"strings"
 	"time"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
 )
 
@@ -76,11 +75,11 @@ func (c *Client) Delete(ctx context.Context, queue, receipt string) error {
 
 // Fail reports that a message's job failed, and hides the message for retryIn.
 // If this was the last receive that the queue allows, it is dead-lettered at once.
-func (c *Client) Fail(ctx context.Context, queue, receipt string, retryIn time.Duration, cause error) error {
+func (c *Client) Fail(ctx context.Context, queue, receipt string, retryIn time.Duration, cause error) (deadLettered bool, err error) {
 	request := hiding(receipt, retryIn)
 	request.Error = errorText(cause)
-	_, err := c.api.Extend(ctx, queue, request, rand.Text())
-	return public(err)
+	lease, err := c.api.Extend(ctx, queue, request, rand.Text())
+	return lease.DeadLettered, public(err)
 }
 
 // Reject moves a message to the dead-letter queue at once, for a job that no retry can mend.
@@ -98,15 +97,9 @@ func hiding(receipt string, d time.Duration) apiv1.Extend {
 	return apiv1.Extend{Receipt: receipt, LeaseSeconds: new(wholeSeconds(d))}
 }
 
-// errorText is never empty, since that would not report a failure, and is cut
-// to what the server keeps, so that a huge error cannot make the request too large.
 func errorText(cause error) string {
-	var text string
-	if cause != nil {
-		text = strings.ToValidUTF8(cause.Error(), "\uFFFD")
+	if cause == nil {
+		return apiclient.ErrorText("")
 	}
-	if len(text) > apiv1.MaxErrorBytes {
-		text = strings.ToValidUTF8(text[:apiv1.MaxErrorBytes], "") // drops a character that the cut split
-	}
-	return cmp.Or(text, "the job failed")
+	return apiclient.ErrorText(cause.Error())
 }

@@ -1,8 +1,10 @@
 package apiclient
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
@@ -49,4 +51,15 @@ func CheckText(draft apiv1.Draft) error {
 		return ErrNotText
 	}
 	return nil
+}
+
+// ErrorText prepares a job's error for an extend or a reject. The result is never
+// empty, since that would not report a failure. It is cut to what the server
+// keeps, so that a huge error cannot make the request too large.
+func ErrorText(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) > apiv1.MaxErrorBytes {
+		text = strings.ToValidUTF8(text[:apiv1.MaxErrorBytes], "") // drops a character that the cut split
+	}
+	return cmp.Or(text, "the job failed")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dibsq/dibsq/internal/apiclient"
@@ -13,51 +14,28 @@ import (
 
 const (
 	browsePage = 100
-	// excerptLength keeps a row on one line. --json has the whole body.
-	excerptLength = 60
+	// These keep a row of the table on one line. --json has the whole text.
+	bodyExcerpt  = 60
+	errorExcerpt = 40
 )
 
 type browseCommand struct {
 	queueName
-	Limit int `short:"n" default:"100" help:"Show at most this many; 0 shows all."`
+	Limit    int    `short:"n" default:"100" help:"Show at most this many; 0 shows all."`
+	State    string `help:"Only messages that are ready, leased, delayed or waiting."`
+	Group    string `help:"Only the messages of this group, in its order."`
+	Contains string `placeholder:"TEXT" help:"Only messages whose body holds this text, in any letter case."`
 	output
 	remote
 }
 
 func (*browseCommand) Help() string {
-	return `Messages are in the order of delivery. The table shows the start of each body, and --json all of it.
+	return `Messages are listed in the order of delivery. The table shows the start of each body, and --json all of it.
 
-Example:
+Examples:
 
-    dibsq browse jobs-poison --limit 0 --json > failed.json`
-}
-
-func (c *browseCommand) Run(ctx context.Context) error {
-	messages := []apiv1.Message{}
-	cursor := ""
-	for more := true; more && (c.Limit == 0 || len(messages) < c.Limit); more = cursor != "" {
-		size := browsePage
-		if c.Limit > 0 {
-			size = min(size, c.Limit-len(messages))
-		}
-		page, err := c.api.Browse(ctx, c.Queue, apiclient.Filter{}, cursor, size)
-		if err != nil {
-			return err
-		}
-		messages, cursor = append(messages, page.Messages...), page.Cursor
-	}
-	rows := [][]string{{"ID", "STATE", "RECEIVES", "AGE", "VISIBLE IN", "BODY"}}
-	for _, m := range messages {
-		visibleIn := "-"
-		if m.State != "ready" {
-			visibleIn = show.Duration(time.Until(m.VisibleAt))
-		}
-		rows = append(rows, []string{m.ID, m.State, number(m.ReceiveCount), show.Duration(time.Since(m.SentAt)), visibleIn, excerpt(m.Body)})
-	}
-	if cursor != "" {
-		defer fmt.Fprintln(os.Stderr, "There are more; --limit 0 shows all.")
-	}
-	return c.print(messages, rows...)
+    dibsq browse jobs --group customer-7
+    dibsq browse jobs-poison --contains 'order 42' --limit 0 --json > failed.json`
 }
 
 // Validate is called by kong.
@@ -68,9 +46,79 @@ func (c *browseCommand) Validate() error {
 	return nil
 }
 
-func excerpt(body string) string {
-	if start := fmt.Sprintf("%.*s", excerptLength, body); start != body {
+func (c *browseCommand) Run(ctx context.Context) error {
+	list := show.NewJSONList(os.Stdout)
+	rows := [][]string{{"ID", "STATE", "RECEIVES", "AGE", "VISIBLE IN", "GROUP", "LAST ERROR", "BODY"}}
+	more, err := c.walk(ctx, func(m apiv1.Message) error {
+		if c.JSON {
+			return list.Add(m)
+		}
+		rows = append(rows, browseRow(m))
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case c.JSON:
+		err = list.Close()
+	default:
+		err = show.Table(os.Stdout, show.WithoutUnused(rows, "", "GROUP", "LAST ERROR"))
+	}
+	if more && c.filter() == (apiclient.Filter{}) {
+		fmt.Fprintln(os.Stderr, "There are more; --limit 0 shows all.")
+	} else if more {
+		fmt.Fprintln(os.Stderr, "There may be more; --limit 0 searches the whole queue.")
+	}
+	return err
+}
+
+func (c *browseCommand) filter() apiclient.Filter {
+	return apiclient.Filter{State: strings.ToLower(strings.TrimSpace(c.State)), Group: c.Group, Contains: c.Contains}
+}
+
+// walk follows the cursors until it has visited Limit messages, and reports whether it stopped before the end.
+func (c *browseCommand) walk(ctx context.Context, visit func(apiv1.Message) error) (more bool, err error) {
+	progress := newProgress("messages read", -1, false)
+	defer clearProgress(progress)
+	for found, cursor := 0, ""; ; {
+		size := browsePage
+		if c.Limit > 0 {
+			size = min(size, c.Limit-found)
+		}
+		page, err := c.api.Browse(ctx, c.Queue, c.filter(), cursor, size)
+		if err != nil {
+			return false, err
+		}
+		if c.JSON && len(page.Messages) > 0 && isTerminal(os.Stdout) {
+			clearProgress(progress)
+		}
+		for _, m := range page.Messages {
+			if err := visit(m); err != nil {
+				return false, err
+			}
+		}
+		found, cursor = found+len(page.Messages), page.Cursor
+		if cursor == "" || c.Limit > 0 && found >= c.Limit {
+			return cursor != "", nil
+		}
+		_ = progress.Add64(max(page.Scanned, int64(len(page.Messages)))) // a failure to draw does not matter
+	}
+}
+
+func browseRow(m apiv1.Message) []string {
+	visibleIn := "-"
+	if m.State == "leased" || m.State == "delayed" {
+		visibleIn = show.Duration(time.Until(m.VisibleAt))
+	}
+	return []string{
+		m.ID, m.State, number(m.ReceiveCount), show.Duration(time.Since(m.SentAt)), visibleIn,
+		m.Group, excerpt(m.LastError, errorExcerpt), excerpt(m.Body, bodyExcerpt),
+	}
+}
+
+func excerpt(text string, characters int) string {
+	if start := fmt.Sprintf("%.*s", characters, text); start != text {
 		return start + "..."
 	}
-	return body
+	return text
 }

@@ -23,19 +23,24 @@ const (
 
 var errNoMessage = errors.New("no message is ready")
 
-// usageError is a command line that makes no sense.
+// usageError is a mistake in the command line or its input.
 type usageError struct{ error }
 
 func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// exit prints one line, with something to try.
+// exit prints the error on one line, with something to try, and ends the program.
 func exit(err error) {
 	code, advice := diagnose(err)
 	if advice != "" {
 		advice = "; " + advice
 	}
-	fmt.Fprintln(os.Stderr, "dibsq:", show.Safe(err.Error())+advice)
+	warn("%s%s", err, advice)
 	os.Exit(code)
+}
+
+// warn prints one line on standard error. It escapes the line, which may quote a user's text.
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "dibsq:", show.Safe(fmt.Sprintf(format, args...)))
 }
 
 func diagnose(err error) (code int, advice string) {
@@ -55,13 +60,22 @@ func diagnose(err error) (code int, advice string) {
 		return exitBadInput, ""
 	case apiv1.CodeNoQueue:
 		return exitNoQueue, "`dibsq queue list` shows the queues, and `dibsq queue create` makes one"
+	case apiv1.CodeNoMessage:
+		return exitNoMessage, "`dibsq browse` lists the ids, and a dead letter keeps its id in the dead-letter queue"
+	case apiv1.CodeLeased:
+		return exitFailed, "--force takes it from its consumer"
+	case apiv1.CodeNoPush:
+		return exitFailed, "`dibsq push set QUEUE URL` sets one up"
+	case apiv1.CodeNoRoute:
+		return exitFailed, "the server may be older than this command"
 	case apiv1.CodeQueueExists:
 		return exitFailed, "change them with `dibsq queue set`"
 	case apiv1.CodeReceiptRefused:
 		return exitReceiptRefused, "only the newest receipt of a message works"
 	case apiv1.CodeUnauthorized, apiv1.CodeForbidden:
 		return exitNotAuthorized, "check DIBSQ_ACCOUNT and DIBSQ_KEY"
-	case apiv1.CodeInternal, apiv1.CodeBusy:
+	}
+	if apiclient.Retryable(err) {
 		return exitNoAnswer, "see the server's log"
 	}
 	return exitFailed, ""

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/term"
 
@@ -18,7 +16,7 @@ import (
 
 // remote is the deployment that a command talks to.
 type remote struct {
-	URL     string `env:"DIBSQ_URL" default:"http://127.0.0.1:10001" placeholder:"URL" group:"Deployment" help:"Where dibsq is (default: ${default})."`
+	URL     string `env:"DIBSQ_URL" default:"http://127.0.0.1:10001" placeholder:"URL" group:"Deployment" help:"The address of the dibsq server (default: ${default})."`
 	Account string `env:"DIBSQ_ACCOUNT" placeholder:"NAME" group:"Deployment" help:"An account, or account.user (default: the development account). The key has no flag, and comes from DIBSQ_KEY."`
 
 	api *apiclient.Client
@@ -41,7 +39,7 @@ type queueName struct {
 	Queue string `arg:"" help:"The queue's name."`
 }
 
-// output is the choice between people and scripts.
+// output chooses between text for people and JSON for scripts.
 type output struct {
 	JSON bool `help:"Print JSON, for scripts."`
 }
@@ -69,7 +67,7 @@ func (c confirmation) ask(question string) error {
 		return nil
 	}
 	fmt.Fprintf(os.Stderr, "%s [y/N] ", show.Safe(question))
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input counts as no
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return errors.New("nothing was changed")
 	}
@@ -78,35 +76,12 @@ func (c confirmation) ask(question string) error {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// seconds is a duration on the command line.
-type seconds int64
-
-var daysAndRest = regexp.MustCompile(`^(?:(\d{1,5})d)?(.*)$`)
-
-// UnmarshalText takes Go's durations, days, and a bare number of seconds.
-func (s *seconds) UnmarshalText(text []byte) error {
-	form := strings.ToLower(strings.TrimSpace(string(text)))
-	if _, err := strconv.Atoi(form); err == nil {
-		form += "s"
-	}
-	invalid := fmt.Errorf("%q is not a whole number of seconds, written like 90s, 5m, 1h30m or 7d", text)
-	parts := daysAndRest.FindStringSubmatch(form)
-	if parts == nil || form == "" {
-		return invalid
-	}
-	days, _ := strconv.Atoi(parts[1]) // 0 when there are none
-	var rest time.Duration
-	if parts[2] != "" {
-		var err error
-		if rest, err = time.ParseDuration(parts[2]); err != nil || rest < 0 || rest%time.Second != 0 {
-			return invalid
-		}
-	}
-	*s = seconds(days)*24*60*60 + seconds(rest/time.Second)
-	return nil
-}
-
-func (s seconds) duration() time.Duration { return time.Duration(s) * time.Second }
-func (s seconds) String() string          { return show.Duration(s.duration()) }
-
 func number(n int64) string { return strconv.FormatInt(n, 10) }
+
+// orZero reads an optional flag or field.
+func orZero[T any](optional *T) (value T) {
+	if optional != nil {
+		value = *optional
+	}
+	return value
+}

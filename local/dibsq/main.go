@@ -18,11 +18,14 @@ type cli struct {
 	Queue   queueCommand   `cmd:"" group:"client" help:"Create, inspect and remove queues."`
 	Send    sendCommand    `cmd:"" group:"client" help:"Send a message, or each line of a file."`
 	Receive receiveCommand `cmd:"" group:"client" help:"Lease messages, and print them with their receipts."`
-	Extend  extendCommand  `cmd:"" group:"client" help:"Extend, shorten or release a lease."`
-	Delete  deleteCommand  `cmd:"" group:"client" help:"Delete a message by its receipt."`
-	Browse  browseCommand  `cmd:"" group:"client" help:"List messages, hidden ones too, without changing them."`
+	Extend  extendCommand  `cmd:"" group:"client" help:"Extend, shorten or release a lease, or report a failed job."`
+	Delete  deleteCommand  `cmd:"" group:"client" help:"Delete messages by their receipts."`
+	Reject  rejectCommand  `cmd:"" group:"client" help:"Move a received message to the dead-letter queue now."`
+	Browse  browseCommand  `cmd:"" group:"client" help:"List or search messages, hidden ones too, without changing them."`
+	Message messageCommand `cmd:"" group:"client" help:"Show, delete or release one message by its id."`
 	Redrive redriveCommand `cmd:"" group:"client" help:"Move dead letters back to the queues that they came from."`
 	Work    workCommand    `cmd:"" group:"client" help:"Run a command for each message, keeping its lease meanwhile."`
+	Push    pushCommand    `cmd:"" group:"client" help:"Deliver a queue's messages to a URL."`
 	SAS     sasCommand     `cmd:"" group:"client" name:"sas" help:"Print a URL with an Azure shared access signature."`
 	deploymentCommands
 
@@ -67,8 +70,8 @@ func main() {
 	}
 }
 
-// verbatim stands in for kong's reading of a string, which goes through JSON and
-// so silently changes a message, a file name or a job's argument that is not UTF-8.
+// verbatim replaces kong's string decoder. That one goes through JSON, and so would
+// silently change a message, a file name or a job's argument that is not UTF-8.
 func verbatim(ctx *kong.DecodeContext, target reflect.Value) error {
 	token, err := ctx.Scan.PopValue("string")
 	target.SetString(fmt.Sprint(token.Value))

@@ -18,3 +18,8 @@ func newProgress(description string, total int64, countsBytes bool, options ...p
 		progressbar.OptionSetSpinnerChangeInterval(0),
 	}, options...)...)
 }
+
+// clearProgress erases the bar, so that something else can be printed on its line.
+func clearProgress(bar *progressbar.ProgressBar) {
+	_ = bar.Clear() // a failure to draw does not matter
+}

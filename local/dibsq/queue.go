@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
 )
@@ -18,19 +16,21 @@ type queueCommand struct {
 }
 
 type settingsFlags struct {
-	Lease           *seconds `placeholder:"DURATION" help:"Lease of a receive that names none (30s in a new queue)."`
-	Delay           *seconds `placeholder:"DURATION" help:"Delay of a send that names none (0s)."`
-	Retention       *seconds `placeholder:"DURATION" help:"Time to live of a send that names none (7d)."`
-	Wait            *seconds `placeholder:"DURATION" help:"Long poll of a receive that names none (0s)."`
-	MaxMessageBytes *int64   `placeholder:"N" help:"Largest message (65536)."`
-	MaxReceives     *int64   `placeholder:"N" help:"Deliveries before a message moves to the dead-letter queue (0, for never)."`
-	DeadLetterQueue *string  `placeholder:"NAME" help:"Where those go (QUEUE-poison)."`
+	Lease           *seconds    `placeholder:"DURATION" help:"Lease of a receive that names none (30s in a new queue)."`
+	Delay           *seconds    `placeholder:"DURATION" help:"Delay of a send that names none, up to 366d (0s)."`
+	Retention       *timeToLive `placeholder:"DURATION" help:"Time to live of a send that names none, or never (7d)."`
+	Wait            *seconds    `placeholder:"DURATION" help:"Long poll of a receive that names none (0s)."`
+	Dedup           *seconds    `placeholder:"DURATION" help:"How long a deduplication id is remembered, up to 1d (5m)."`
+	MaxMessageBytes *int64      `placeholder:"N" help:"Largest message, up to 1048576 (65536)."`
+	MaxReceives     *int64      `placeholder:"N" help:"Deliveries before a message moves to the dead-letter queue (0, for no limit)."`
+	DeadLetterQueue *string     `placeholder:"NAME" help:"The dead-letter queue (QUEUE-poison)."`
 }
 
 func (f settingsFlags) settings() apiv1.Settings {
 	return apiv1.Settings{
 		LeaseSeconds: (*int64)(f.Lease), DelaySeconds: (*int64)(f.Delay), RetentionSeconds: (*int64)(f.Retention),
-		WaitSeconds: (*int64)(f.Wait), MaxMessageBytes: f.MaxMessageBytes, MaxReceives: f.MaxReceives, DeadLetterQueue: f.DeadLetterQueue,
+		WaitSeconds: (*int64)(f.Wait), DedupSeconds: (*int64)(f.Dedup), MaxMessageBytes: f.MaxMessageBytes,
+		MaxReceives: f.MaxReceives, DeadLetterQueue: f.DeadLetterQueue,
 	}
 }
 
@@ -59,74 +59,6 @@ func (c *queueCreateCommand) Run(ctx context.Context) error {
 	return c.say(result, "created %s", c.Queue)
 }
 
-type queueListCommand struct {
-	Prefix string `help:"Only queues whose names start with this."`
-	output
-	remote
-}
-
-func (*queueListCommand) Help() string {
-	return `Example:
-
-    dibsq queue list --json | jq -r '.[] | select(.counts.ready > 0) | .name'`
-}
-
-func (c *queueListCommand) Run(ctx context.Context) error {
-	queues, err := c.api.Queues(ctx, c.Prefix)
-	if err != nil {
-		return err
-	}
-	rows := [][]string{{"NAME", "READY", "LEASED", "DELAYED", "OLDEST"}}
-	for _, q := range queues {
-		rows = append(rows, []string{q.Name, number(q.Counts.Ready), number(q.Counts.Leased), number(q.Counts.Delayed), oldest(q.Counts)})
-	}
-	return c.print(queues, rows...)
-}
-
-func oldest(counts apiv1.Counts) string {
-	if counts == (apiv1.Counts{}) {
-		return "-"
-	}
-	return seconds(counts.OldestAgeSeconds).String()
-}
-
-type queueShowCommand struct {
-	queueName
-	output
-	remote
-}
-
-func (*queueShowCommand) Help() string {
-	return `Example:
-
-    dibsq queue show jobs`
-}
-
-func (c *queueShowCommand) Run(ctx context.Context) error {
-	q, err := c.api.Queue(ctx, c.Queue)
-	if err != nil {
-		return err
-	}
-	s, deadLetters := q.Settings, "never"
-	if *s.MaxReceives > 0 {
-		deadLetters = fmt.Sprintf("to %s after %d receives", *s.DeadLetterQueue, *s.MaxReceives)
-	}
-	return c.print(q, [][]string{
-		{"name", q.Name},
-		{"created", q.CreatedAt.Format(time.RFC3339)},
-		{"ready", number(q.Counts.Ready)},
-		{"leased", number(q.Counts.Leased)},
-		{"delayed", number(q.Counts.Delayed)},
-		{"oldest", oldest(q.Counts)},
-		{"lease", seconds(*s.LeaseSeconds).String()},
-		{"delay", seconds(*s.DelaySeconds).String()},
-		{"retention", seconds(*s.RetentionSeconds).String()},
-		{"wait", seconds(*s.WaitSeconds).String()},
-		{"max message bytes", number(*s.MaxMessageBytes)},
-		{"dead letters", deadLetters},
-	}...)
-}
-
 type queueSetCommand struct {
 	queueName
 	settingsFlags
@@ -135,7 +67,7 @@ type queueSetCommand struct {
 }
 
 func (*queueSetCommand) Help() string {
-	return `Settings that are not named stay as they are, and messages keep the times that they have.
+	return `Settings that are not named stay as they are. Messages already in the queue keep their delays, leases and expiry.
 
 Example:
 

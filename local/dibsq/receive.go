@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
+	"github.com/dibsq/dibsq/local/internal/show"
 )
 
 type receiveCommand struct {
@@ -28,15 +30,12 @@ func (c *receiveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var rows [][]string
-	for i, m := range messages {
-		if i == 0 {
-			rows = append(rows, []string{"ID", "RECEIVES", "RECEIPT", "BODY"})
-		}
-		rows = append(rows, []string{m.ID, number(m.ReceiveCount), m.Receipt, m.Body})
+	if len(messages) == 0 {
+		return cmp.Or(c.print(messages), errNoMessage)
 	}
-	if err := c.print(messages, rows...); err != nil || len(messages) > 0 {
-		return err
+	rows := [][]string{{"ID", "RECEIVES", "RECEIPT", "GROUP", "BODY"}}
+	for _, m := range messages {
+		rows = append(rows, []string{m.ID, number(m.ReceiveCount), m.Receipt, m.Group, m.Body})
 	}
-	return errNoMessage
+	return c.print(messages, show.WithoutUnused(rows, "", "GROUP")...)
 }

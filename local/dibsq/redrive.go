@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/local/internal/show"
@@ -11,31 +12,29 @@ import (
 
 type redriveCommand struct {
 	queueName
-	To string `placeholder:"QUEUE" help:"Move every message to this queue, wherever it came from."`
+	To  string   `placeholder:"QUEUE" help:"Move the messages to this queue, wherever they came from."`
+	IDs []string `name:"id" sep:"none" placeholder:"ID" help:"Move only this message. Repeat it, or separate ids with commas, for up to 100."`
 	output
 	remote
 }
 
 func (*redriveCommand) Help() string {
-	return `Name the queue that holds the dead letters. Each gets a fresh receive count and retention. Leased ones stay.
+	return `Name the queue that holds the dead letters. Each gets a fresh receive count and retention. Leased ones stay where they are, and groups keep their order.
 
 Examples:
 
     dibsq redrive jobs-poison
+    dibsq redrive jobs-poison --id "$id"
     dibsq redrive jobs-poison --to jobs-v2`
 }
 
 func (c *redriveCommand) Run(ctx context.Context) error {
-	var total apiv1.Redriven
-	for more := true; more; more = total.Cursor != "" {
-		page, err := c.api.Redrive(ctx, c.Queue, apiv1.Redrive{To: c.To, Cursor: total.Cursor})
-		if err != nil && total.Moved > 0 {
-			return fmt.Errorf("stopped after moving %d messages: %w", total.Moved, err)
-		}
-		if err != nil {
-			return err
-		}
-		total = apiv1.Redriven{Moved: total.Moved + page.Moved, Skipped: total.Skipped + page.Skipped, Cursor: page.Cursor}
+	total, err := c.moveAll(ctx)
+	if err != nil && total.Moved > 0 {
+		return fmt.Errorf("stopped after moving %d messages: %w", total.Moved, err)
+	}
+	if err != nil {
+		return err
 	}
 	if err := c.say(total, "moved %d, skipped %d", total.Moved, total.Skipped); err != nil {
 		return err
@@ -46,6 +45,26 @@ func (c *redriveCommand) Run(ctx context.Context) error {
 	return nil
 }
 
+func (c *redriveCommand) moveAll(ctx context.Context) (total apiv1.Redriven, err error) {
+	// The commas are split here because kong drops empty items, and --id "$unset" would then move every message.
+	var ids []string
+	for _, list := range c.IDs {
+		for id := range strings.SplitSeq(list, ",") {
+			ids = append(ids, strings.TrimSpace(id))
+		}
+	}
+	progress := newProgress("messages moved", -1, false)
+	defer clearProgress(progress)
+	for {
+		page, err := c.api.Redrive(ctx, c.Queue, apiv1.Redrive{To: c.To, IDs: ids, Cursor: total.Cursor})
+		total = apiv1.Redriven{Moved: total.Moved + page.Moved, Skipped: total.Skipped + page.Skipped, Cursor: page.Cursor}
+		if err != nil || page.Cursor == "" {
+			return total, err
+		}
+		_ = progress.Add(page.Moved) // a failure to draw does not matter
+	}
+}
+
 func (c *redriveCommand) advice(ctx context.Context, total apiv1.Redriven) string {
 	if total.Moved == 0 && c.To == "" {
 		if q, err := c.api.Queue(ctx, c.Queue); err == nil && *q.Settings.MaxReceives > 0 {
@@ -53,7 +72,7 @@ func (c *redriveCommand) advice(ctx context.Context, total apiv1.Redriven) strin
 		}
 	}
 	if total.Skipped > 0 {
-		return "A skipped message is hidden, came meanwhile, or has no queue to go back to; --to QUEUE gives it one."
+		return "A skipped message is hidden, arrived during the redrive, or has no queue to go back to; --to QUEUE gives it one."
 	}
 	return ""
 }

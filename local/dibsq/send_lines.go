@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/schollz/progressbar/v3"
@@ -13,8 +14,10 @@ import (
 	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/local/internal/lines"
-	"github.com/dibsq/dibsq/local/internal/show"
 )
+
+// batchBytes ends a batch early, so that its request stays small. A longer line is sent alone.
+const batchBytes = 128 << 10
 
 var errLinesRefused = errors.New("some lines were refused, and all the others were sent")
 
@@ -35,7 +38,7 @@ func (c *sendCommand) sendLines(ctx context.Context) (err error) {
 	}
 	s := &lineSender{sendCommand: c, bar: progressOf(file)}
 	err = s.sendAll(ctx, io.TeeReader(file, s.bar))
-	_ = s.bar.Clear() // it only writes to a terminal
+	clearProgress(s.bar)
 	if err != nil {
 		return err
 	}
@@ -53,13 +56,13 @@ func progressOf(file *os.File) *progressbar.ProgressBar {
 	return newProgress("sending", size, true, progressbar.OptionSetVisibility(isTerminal(os.Stderr) && !isTerminal(file)))
 }
 
-// sendAll batches the lines that are at hand, and so does not hold back those of a slow pipe.
+// sendAll sends whatever lines have been read so far as a batch, so that the lines of a slow pipe are not held back.
 func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
 	read := make(chan lines.Line, apiv1.MaxBatch)
 	var readErr error
 	go func() {
 		defer close(read)
-		for line, err := range lines.Read(input, maxInputBytes) {
+		for line, err := range lines.Read(input, maxMessageBytes) {
 			if readErr = err; err == nil {
 				read <- line
 			}
@@ -67,20 +70,21 @@ func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
 	}()
 
 	var batch []lines.Line
-	size := 0
+	size, propertyBytes := 0, len(strings.Join(s.Property, ""))
 	flush := func() error {
 		err := s.sendBatch(ctx, batch)
 		batch, size = nil, 0
 		return err
 	}
 	for line := range read {
-		if size+len(line.Text) > maxInputBytes {
+		lineSize := len(line.Text) + propertyBytes
+		if size+lineSize > batchBytes {
 			if err := flush(); err != nil {
 				return err
 			}
 		}
 		if utf8.ValidString(line.Text) {
-			batch, size = append(batch, line), size+len(line.Text)
+			batch, size = append(batch, line), size+lineSize
 		} else {
 			s.refuse(line, apiclient.ErrNotText)
 		}
@@ -106,6 +110,10 @@ func (s *lineSender) sendBatch(ctx context.Context, batch []lines.Line) error {
 	}
 	results, err := s.api.SendBatch(ctx, s.Queue, drafts)
 	first, last := batch[0].Number, batch[len(batch)-1].Number
+	if len(batch) == 1 && apiclient.Code(err) == apiv1.CodeTooLarge {
+		s.refuse(batch[0], err)
+		return nil
+	}
 	if apiclient.Retryable(err) {
 		return fmt.Errorf("lines %d to %d may or may not have been sent, and later ones were not: %w", first, last, err)
 	}
@@ -124,6 +132,6 @@ func (s *lineSender) sendBatch(ctx context.Context, batch []lines.Line) error {
 
 func (s *lineSender) refuse(line lines.Line, why error) {
 	s.refused++
-	_ = s.bar.Clear()
-	fmt.Fprintf(os.Stderr, "dibsq: line %d: %s\n", line.Number, show.Safe(why.Error()))
+	clearProgress(s.bar)
+	warn("line %d: %s", line.Number, why)
 }

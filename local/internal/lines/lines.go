@@ -1,4 +1,4 @@
-// Package lines reads text as people save it.
+// Package lines reads text files in the encodings and with the line endings that editors save.
 package lines
 
 import (
@@ -23,11 +23,12 @@ type Line struct {
 	Text   string
 }
 
-// Read yields the lines that are not blank, and ends with an error at one of more than limit bytes.
+// Read yields the lines that are not blank, and ends with an error at a line that is
+// too long to read. A line of limit bytes always fits.
 func Read(r io.Reader, limit int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		scanner := bufio.NewScanner(Text(r))
-		scanner.Buffer(nil, limit)
+		scanner.Buffer(nil, limit+len("\r\n"))
 		scanner.Split(splitLines)
 		number := 1
 		for ; scanner.Scan(); number++ {
@@ -36,7 +37,7 @@ func Read(r io.Reader, limit int) iter.Seq2[Line, error] {
 			}
 		}
 		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(Line{}, fmt.Errorf("line %d is far too long for a message", number))
+			yield(Line{}, fmt.Errorf("line %d is over the limit of %d bytes", number, limit))
 		} else if err != nil {
 			yield(Line{}, err)
 		}

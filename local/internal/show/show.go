@@ -1,21 +1,19 @@
-// Package show writes the CLI's output. Messages are strangers' text, so no
-// control character in what it writes can reach a terminal raw.
+// Package show writes the CLI's output. Anyone who can send a message chooses its
+// text, so every control character is escaped before it can reach a terminal.
 package show
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
-	"unicode/utf16"
 )
 
-// Safe returns text on one line, with what is not printable escaped as in Go.
+// Safe returns text on one line, with unprintable characters escaped as in Go.
 func Safe(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
@@ -41,32 +39,45 @@ func Table(w io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-// JSON writes a value. Unlike encoding/json it also escapes DEL, the C1
-// controls and the characters that reorder text.
-func JSON(w io.Writer, value any) error {
-	var encoded, safe bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	for _, r := range encoded.String() {
-		if r == '\n' || unicode.IsGraphic(r) {
-			safe.WriteRune(r)
+// WithoutUnused drops each of the named columns whose cells, below the heading, all
+// hold the value unused. It keeps a table narrow for those who do not use a feature.
+func WithoutUnused(rows [][]string, unused string, headings ...string) [][]string {
+	for _, heading := range headings {
+		column := slices.Index(rows[0], heading)
+		if slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != unused }) {
 			continue
 		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, column, column+1)
 		}
 	}
-	_, err := safe.WriteTo(w)
-	return err
+	return rows
 }
 
-// Duration writes whole seconds in the form that the flags take, such as 1m30s or 7d.
-func Duration(d time.Duration) string {
-	left := int64(d.Round(time.Second) / time.Second)
+// Fields is a table of names and values that describes one thing.
+type Fields [][]string
+
+// Add adds a row, unless the value is empty. Further lines of the value get rows with no name.
+func (f *Fields) Add(name, value string) {
+	for line := range strings.Lines(value) {
+		*f = append(*f, []string{name, strings.TrimSuffix(line, "\n")})
+		name = ""
+	}
+}
+
+// Time writes a time to the second, and nothing for the zero time.
+func Time(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format(time.RFC3339)
+}
+
+// Duration is Seconds for a time.Duration.
+func Duration(d time.Duration) string { return Seconds(int64(d.Round(time.Second) / time.Second)) }
+
+// Seconds writes a duration in the form that the flags take, such as 1m30s or 7d.
+func Seconds(left int64) string {
 	if left <= 0 {
 		return "0s"
 	}
