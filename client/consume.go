@@ -1,0 +1,226 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dibsq/dibsq/internal/apiclient"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+const (
+	// The pause between failed receives doubles from firstPause to maxPause.
+	firstPause = 100 * time.Millisecond
+	maxPause   = 2 * time.Second
+	// drainPause is how often a drain looks for more messages while its jobs run.
+	drainPause = time.Second
+	// drainPatience is how long a drain waits for a server that is away, so that a cron job ends.
+	drainPatience = 30 * time.Second
+)
+
+// Handler runs the job of one message. What it returns decides what becomes of the message:
+//
+//   - nil deletes it.
+//   - An error is kept as its last error, and it is retried after a back-off, or
+//     dead-lettered if that was its last receive. A panic counts as an error.
+//   - An error from [Permanent] dead-letters it at once.
+//   - An error from [NotStarted] hands it back unused, and ends [Client.Consume].
+//
+// The handler must stop promptly when ctx ends, because another consumer may soon
+// get the message. If the lease cannot be renewed, ctx ends while a fifth of it, or
+// ten seconds if that is less, is left. [context.Cause] says why it ended.
+type Handler func(ctx context.Context, job *Job) error
+
+// ConsumeOptions are the options of [Client.Consume]. The zero value runs one job at a time, until it is stopped.
+type ConsumeOptions struct {
+	// Concurrency is how many jobs run at once. The default is 1.
+	Concurrency int
+	// Lease is the lease to hold and renew. It does not limit a job: it decides how soon
+	// the job of a consumer that died is taken over. The default is 30 seconds.
+	Lease time.Duration
+	// Timeout, unless it is zero, ends the context of a job that has run this long.
+	Timeout time.Duration
+	// Backoff hides a message after its first failure, and doubles with each receive up
+	// to MaxBackoff. The defaults are a second and five minutes. If either is negative, there is no back-off.
+	Backoff, MaxBackoff time.Duration
+	// Wait is the length of one long poll, up to 30 seconds, and so the longest that
+	// an idle consumer takes to stop. The default is five seconds.
+	Wait time.Duration
+
+	// Drain returns once no message can be received and all jobs have ended.
+	// It also gives up on a server that has failed for 30 seconds.
+	Drain bool
+	// MaxJobs, unless it is zero, returns after this many jobs, whether or not they failed.
+	MaxJobs int
+	// Interrupt, once closed, stops the consumer without grace: it abandons an
+	// open poll, and ends the context of each running job.
+	Interrupt <-chan struct{}
+
+	// Logger gets a line for each job, without its body. By default only failures are logged, to [slog.Default].
+	Logger *slog.Logger
+}
+
+// Consume runs handle for each message of a queue, and renews the message's lease
+// for as long as handle runs. It waits out a server that is busy or away.
+//
+// When ctx ends, Consume stops gracefully and returns nil. It lets running jobs
+// finish, so their contexts have the values of ctx but not its cancellation. It
+// also waits for the reply to an open poll, and hands back unused whatever that
+// brings, so that no message is charged a receive for a job that never ran.
+//
+// It returns an error if the server refuses a receive for good, or a handler
+// returns [NotStarted]. In every case it returns only after all its jobs have ended.
+func (c *Client) Consume(ctx context.Context, queue string, options ConsumeOptions, handle Handler) error {
+	if options.Concurrency < 0 || options.Lease < 0 || options.Timeout < 0 || options.Wait < 0 || options.MaxJobs < 0 {
+		return errors.New("of the options of Consume, only Backoff and MaxBackoff may be negative")
+	}
+	accepting, stop := context.WithCancel(ctx)
+	defer stop()
+	running, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+	go func() {
+		select {
+		case <-options.Interrupt:
+			stop()
+			interrupt(errInterrupted)
+		case <-running.Done():
+		}
+	}()
+
+	w := &consumer{
+		ConsumeOptions: options.withDefaults(), client: c, queue: queue, handle: handle,
+		accepting: accepting, running: running, stop: stop, logSuccess: options.Logger != nil,
+	}
+	w.finished = make(chan bool, w.Concurrency)
+	err := w.receiveAll()
+	w.jobs.Wait()
+	return cmp.Or(w.startErr, err)
+}
+
+func (o ConsumeOptions) withDefaults() ConsumeOptions {
+	o.Concurrency = cmp.Or(o.Concurrency, 1)
+	o.Lease = time.Duration(wholeSeconds(cmp.Or(o.Lease, 30*time.Second))) * time.Second
+	o.Backoff, o.MaxBackoff = max(0, cmp.Or(o.Backoff, time.Second)), max(0, cmp.Or(o.MaxBackoff, 5*time.Minute))
+	o.Wait = cmp.Or(o.Wait, 5*time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o
+}
+
+// consumer is one call of Consume.
+type consumer struct {
+	ConsumeOptions
+	client     *Client
+	queue      string
+	handle     Handler
+	logSuccess bool
+
+	// accepting ends when no more jobs may start, and running when those that have started must stop.
+	accepting, running context.Context
+	stop               context.CancelFunc
+
+	jobs sync.WaitGroup
+	// finished gets a value for each message that is done with: whether its job ran.
+	finished chan bool
+	// held counts the messages in hand, and counted those that count towards
+	// MaxJobs. Only the goroutine that receives uses them.
+	held, counted int
+
+	failOnce sync.Once
+	startErr error
+}
+
+// receiveAll receives messages and starts their jobs, until it is time to stop.
+func (w *consumer) receiveAll() error {
+	var failingSince time.Time
+	for w.awaitRoom() {
+		wasIdle, asked := w.held == 0, time.Now()
+		received, err := w.receive()
+		if err == nil {
+			failingSince = time.Time{}
+		} else if failingSince.IsZero() {
+			failingSince = asked
+		}
+
+		switch {
+		case received > 0 || w.accepting.Err() != nil:
+		case err == nil && w.Drain && wasIdle:
+			// An empty receive ends a drain only if no job was running, since a job can free the next of its group.
+			return nil
+		case err == nil && w.Drain:
+			w.awaitJob(time.After(drainPause))
+		case err == nil:
+			// A server that is stopping answers polls at once, which must not make this a busy loop.
+			apiclient.Sleep(w.accepting, firstPause-time.Since(asked))
+		case !apiclient.Retryable(err) || w.Drain && time.Since(failingSince) > drainPatience:
+			return err
+		default:
+			w.Logger.Warn("cannot receive; trying again", "error", err)
+			apiclient.Sleep(w.accepting, min(firstPause+time.Since(failingSince), maxPause))
+		}
+	}
+	return nil
+}
+
+// receive makes one poll, and starts a goroutine for each message. A graceful stop
+// does not cancel the poll: the server may have leased messages already, and
+// Lambda and Workers go on polling for a client that has hung up.
+func (w *consumer) receive() (received int, err error) {
+	options := ReceiveOptions{Count: w.room(), Lease: w.Lease, Wait: w.Wait}
+	if w.Drain {
+		options.Wait = -1
+	}
+	asked := time.Now()
+	messages, err := w.client.Receive(w.running, w.queue, options)
+	for _, m := range messages {
+		w.held++
+		w.counted++
+		w.jobs.Go(func() { w.finished <- w.process(m, asked) })
+	}
+	return len(messages), err
+}
+
+// room is how many messages could start at once, so that none is leased only to wait.
+func (w *consumer) room() int {
+	room := min(w.Concurrency-w.held, apiv1.MaxBatch)
+	if w.MaxJobs > 0 {
+		room = min(room, w.MaxJobs-w.counted)
+	}
+	return room
+}
+
+// awaitRoom waits until another job may start, and reports false if none ever will.
+func (w *consumer) awaitRoom() bool {
+	for w.accepting.Err() == nil {
+		switch {
+		case len(w.finished) == 0 && w.room() > 0:
+			return true
+		case w.held == 0:
+			return false // MaxJobs have run
+		}
+		w.awaitJob(nil)
+	}
+	return false
+}
+
+// awaitJob waits until a job has ended, the consumer stops or timeout fires.
+func (w *consumer) awaitJob(timeout <-chan time.Time) {
+	select {
+	case ran := <-w.finished:
+		w.held--
+		if !ran {
+			w.counted--
+		}
+	case <-w.accepting.Done():
+	case <-timeout:
+	}
+}
+
+// fail stops the consumer because a job could not start.
+func (w *consumer) fail(err error) {
+	w.failOnce.Do(func() { w.startErr = err })
+	w.stop()
+}

@@ -1,0 +1,121 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/dibsq/dibsq/internal/apiclient"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+// lease is a consumer's hold on one message. Only one goroutine uses it at a time.
+// Its calls are retried until they succeed, are refused for good, or their context ends.
+type lease struct {
+	client         *Client
+	queue, receipt string
+	length         time.Duration
+	// ends is on our monotonic clock, counted from when the request was first sent.
+	// The server started counting later, so the lease is sure to last until then.
+	ends time.Time
+	// pending is a renewal whose outcome is unknown, and with it the current receipt.
+	pending *renewal
+}
+
+type renewal struct {
+	idempotencyKey string
+	sent           time.Time
+}
+
+func newLease(c *Client, queue, receipt string, length time.Duration, asked time.Time) *lease {
+	l := &lease{queue: queue, receipt: receipt, length: length, ends: asked.Add(length)}
+	l.client = &Client{c.api.WithRetry(l.persist)}
+	return l
+}
+
+// renewIn leaves two thirds of the lease for riding out a failure.
+func (l *lease) renewIn() time.Duration { return time.Until(l.ends) - l.length*2/3 }
+
+// keep renews the lease until ctx ends or a renewal is refused, and reports each new end.
+func (l *lease) keep(ctx context.Context, renewed func(ends time.Time)) error {
+	for apiclient.Sleep(ctx, l.renewIn()) {
+		if err := l.renew(ctx); err != nil {
+			return err
+		}
+		renewed(l.ends)
+	}
+	return nil
+}
+
+func (l *lease) renew(ctx context.Context) error {
+	if l.pending == nil {
+		l.pending = &renewal{idempotencyKey: rand.Text(), sent: time.Now()}
+	}
+	return l.resolve(ctx)
+}
+
+// resolve repeats the pending renewal under its idempotency key, which yields the
+// same receipt whether or not an earlier try got through.
+func (l *lease) resolve(ctx context.Context) error {
+	if l.pending == nil {
+		return nil
+	}
+	granted, err := l.client.api.Extend(ctx, l.queue, hiding(l.receipt, l.length), l.pending.idempotencyKey)
+	if err == nil {
+		l.receipt, l.ends, l.pending = granted.Receipt, l.pending.sent.Add(l.length), nil
+	}
+	return err
+}
+
+func (l *lease) delete(ctx context.Context) error {
+	if err := l.resolve(ctx); err != nil {
+		return err
+	}
+	return l.client.Delete(ctx, l.queue, l.receipt)
+}
+
+func (l *lease) reject(ctx context.Context, cause error) error {
+	if err := l.resolve(ctx); err != nil {
+		return err
+	}
+	return l.client.Reject(ctx, l.queue, l.receipt, cause)
+}
+
+func (l *lease) handBack(ctx context.Context) error {
+	if err := l.resolve(ctx); err != nil {
+		return err
+	}
+	return l.client.HandBack(ctx, l.queue, l.receipt)
+}
+
+func (l *lease) fail(ctx context.Context, retryIn time.Duration, cause error) (deadLettered bool, err error) {
+	if err := l.resolve(ctx); err != nil {
+		return false, err
+	}
+	return l.client.Fail(ctx, l.queue, l.receipt, retryIn, cause)
+}
+
+// persist is the lease's retry policy. It gives up on a try early enough for another
+// to fit in the lease, and waits longer after each time-out, so that a slow server is heard too.
+func (l *lease) persist(ctx context.Context, attempt func(context.Context) error) error {
+	for patience := min(l.length/5, 10*time.Second); ; {
+		try, cancel := context.WithTimeout(ctx, patience)
+		err := attempt(try)
+		if try.Err() != nil {
+			patience *= 2
+		}
+		cancel()
+		// While keys or policies are being changed, one server may refuse what the next allows.
+		code := apiclient.Code(err)
+		mayPass := apiclient.Retryable(err) || code == apiv1.CodeUnauthorized || code == apiv1.CodeForbidden
+		if !mayPass || !apiclient.Sleep(ctx, min(l.length/40, time.Second)) {
+			return err
+		}
+	}
+}
+
+// isLost reports whether the server says that the message is no longer ours.
+func isLost(err error) bool {
+	code := apiclient.Code(err)
+	return code == apiv1.CodeReceiptRefused || code == apiv1.CodeNoQueue
+}

@@ -1,0 +1,196 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/dibsq/dibsq/internal/apiclient"
+)
+
+const (
+	// maxNotice is the longest time between the end of a job's context and the end of its lease.
+	maxNotice = 10 * time.Second
+	// reportTimeout bounds the tries to tell the server how a job ended. It outlasts
+	// most leases, because a receipt works until its message is received again.
+	reportTimeout = time.Minute
+	// interruptedReportTimeout replaces it once the consumer has been interrupted.
+	interruptedReportTimeout = 10 * time.Second
+)
+
+// These are the causes with which a job's context ends.
+var (
+	errNotRenewed  = errors.New("stopped, because its lease could not be renewed in time")
+	errTimeLimit   = errors.New("stopped at its time limit")
+	errInterrupted = errors.New("stopped, because the worker was interrupted")
+)
+
+// process runs one message's job and tells the server how it ended. It reports whether the job ran.
+func (w *consumer) process(m Message, asked time.Time) (ran bool) {
+	l := newLease(w.client, w.queue, m.Receipt, w.Lease, asked)
+	logger := w.Logger.With("id", m.ID, "receive_count", m.ReceiveCount)
+	if err := w.prepare(l); err != nil {
+		w.handBack(l, logger, err)
+		return false
+	}
+
+	m.Receipt = ""
+	started := time.Now()
+	stopped, err := w.run(&Job{Message: m}, l)
+	if _, notStarted := errors.AsType[notStartedError](err); notStarted {
+		if !stopped {
+			w.fail(err) // before the hand-back, or this consumer would try the message again
+		}
+		w.handBack(l, logger, err)
+		return false
+	}
+	w.report(l, logger.With("took", time.Since(started).Round(time.Millisecond)), m.ReceiveCount, err)
+	return true
+}
+
+// prepare returns nil if the job may start. After a long poll it is not known
+// when the lease began, so the lease may have to be renewed first.
+func (w *consumer) prepare(l *lease) error {
+	ctx, cancel := context.WithTimeout(w.running, w.Lease)
+	defer cancel()
+	for l.renewIn() <= 0 && w.accepting.Err() == nil {
+		if err := cmp.Or(ctx.Err(), l.renew(ctx)); err != nil {
+			return fmt.Errorf("its lease could not be renewed: %w", err)
+		}
+	}
+	if w.accepting.Err() != nil {
+		return errors.New("the worker is stopping")
+	}
+	return nil
+}
+
+// run calls the handler, and renews the lease until it returns. It reports whether the job was told to stop.
+func (w *consumer) run(job *Job, l *lease) (stopped bool, err error) {
+	ctx, stop := context.WithCancelCause(w.running)
+	defer stop(nil)
+	if w.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.Timeout, errTimeLimit)
+		defer cancel()
+	}
+	notice := min(w.Lease/5, maxNotice)
+	leaseEnding := time.AfterFunc(time.Until(l.ends)-notice, func() { stop(errNotRenewed) })
+	defer leaseEnding.Stop()
+	job.setHeldUntil(l.ends)
+
+	// A handler that has been told to stop keeps its lease until it does.
+	renewing, stopRenewing := context.WithCancel(context.WithoutCancel(w.running))
+	var keeper sync.WaitGroup
+	defer keeper.Wait()
+	defer stopRenewing()
+	keeper.Go(func() {
+		err := l.keep(renewing, func(ends time.Time) {
+			leaseEnding.Reset(time.Until(ends) - notice)
+			job.setHeldUntil(ends)
+		})
+		if isLost(err) {
+			stop(fmt.Errorf("stopped, because its lease was lost: %w", public(err)))
+			job.setHeldUntil(time.Now())
+		}
+	})
+
+	err = w.callHandler(ctx, job)
+	cause := context.Cause(ctx)
+	if err != nil && cause != nil && !errors.Is(err, cause) {
+		err = fmt.Errorf("%w: %w", cause, err) // "context canceled" alone would not say why
+	}
+	return cause != nil, err
+}
+
+// callHandler turns a panic into an error, so that one bad message does not end every other job.
+func (w *consumer) callHandler(ctx context.Context, job *Job) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+		}
+	}()
+	return w.handle(ctx, job)
+}
+
+// report deletes, rejects or releases the message of a job that ran.
+func (w *consumer) report(l *lease, logger *slog.Logger, receiveCount int, jobErr error) {
+	ctx, cancel := w.reporting()
+	defer cancel()
+	if jobErr == nil {
+		if err := l.delete(ctx); err != nil {
+			logger.Error("job done, but its message was not deleted, and it may run again", "error", err)
+		} else if w.logSuccess {
+			logger.Info("job done")
+		}
+		return
+	}
+
+	logger = logger.With("error", logValue(jobErr))
+	_, permanent := errors.AsType[permanentError](jobErr)
+	retryIn := w.backoff(receiveCount)
+	var deadLettered bool
+	var err error
+	if permanent {
+		deadLettered, err = true, l.reject(ctx, jobErr)
+	} else {
+		// Once the lease has lapsed the message is visible anyway, so trying for longer gains little.
+		ctx, cancel := context.WithTimeout(ctx, w.Lease)
+		defer cancel()
+		deadLettered, err = l.fail(ctx, retryIn, jobErr)
+	}
+	switch {
+	case isLost(err):
+		logger.Warn("job failed, and its lease was lost")
+	case err != nil:
+		logger.Warn("job failed, and comes back when its lease lapses", "release_error", err)
+	case deadLettered:
+		logger.Warn("job failed, and its message was dead-lettered")
+	default:
+		logger.Warn("job failed", "retry_in", retryIn)
+	}
+}
+
+// logValue lets an error give the log a shorter form than the message's last error.
+func logValue(err error) any {
+	if short, ok := errors.AsType[interface {
+		error
+		slog.LogValuer
+	}](err); ok {
+		return short
+	}
+	return err
+}
+
+func (w *consumer) handBack(l *lease, logger *slog.Logger, why error) {
+	ctx, cancel := w.reporting()
+	defer cancel()
+	if err := l.handBack(ctx); err != nil {
+		logger.Error("job not started, but its message could not be handed back", "reason", why, "error", err)
+	} else if w.logSuccess {
+		logger.Info("job not started, and its message was handed back", "reason", why)
+	}
+}
+
+// reporting returns a context that outlives an interruption for a while, so that
+// an interrupted consumer still reports on its jobs if it can.
+func (w *consumer) reporting() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.running), reportTimeout)
+	unregister := context.AfterFunc(w.running, func() {
+		apiclient.Sleep(ctx, interruptedReportTimeout)
+		cancel()
+	})
+	return ctx, func() { unregister(); cancel() }
+}
+
+func (w *consumer) backoff(receiveCount int) time.Duration {
+	delay := w.Backoff
+	for ; receiveCount > 1 && 0 < delay && delay < w.MaxBackoff; receiveCount-- {
+		delay *= 2
+	}
+	return min(delay, w.MaxBackoff)
+}
