@@ -9,17 +9,17 @@ NODE_TOOLS := test/node_modules/.package-lock.json
 WORKER_TOOLS := wasm/worker/node_modules/.package-lock.json
 BENCH_TOOLS := test/bench/node_modules/.package-lock.json
 
-# Of the Lambda binary. The template asks for arm64.
+# The architecture of the Lambda binary. The template asks for arm64.
 ARCH ?= $(shell go env GOARCH)
-# For the development hosts.
+# Where the development hosts listen, and keep their files.
 PORT ?= 10001
 DATA ?= data
 # Which benchmarks to run.
 BENCH ?= .
 CFN_LINT ?= cfn-lint
 
-.PHONY: build lambda build-Function wasm edge-wasm cgi-wasm release libsql-dev lambda-dev edge-dev \
-	test test-tools race soak bench generate check lint typecheck
+.PHONY: build lambda build-Function build-Pusher wasm edge-wasm cgi-wasm release libsql-dev lambda-dev edge-dev \
+	test test-tools race soak bench generate check lint typecheck help
 
 build: ## build dist/dibsq
 	$(BUILD) -o dist/dibsq ./local/dibsq
@@ -27,8 +27,8 @@ build: ## build dist/dibsq
 lambda: ## build dist/lambda/bootstrap, for ARCH
 	GOOS=linux GOARCH=$(ARCH) $(BUILD) -tags lambda.norpc -o "$(or $(ARTIFACTS_DIR),dist/lambda)/bootstrap" ./functions/lambda
 
-# `sam build` calls this, named after the template's resource, and sets ARTIFACTS_DIR.
-build-Function:
+# `sam build` calls these, named after the template's functions, and sets ARTIFACTS_DIR.
+build-Function build-Pusher:
 	$(MAKE) lambda ARCH=arm64
 
 wasm: edge-wasm cgi-wasm ## build dist/edge.wasm and dist/cgi.wasm
@@ -55,8 +55,8 @@ test: test-tools ## run every suite; a missing tool is a failure
 
 test-tools: $(NODE_TOOLS) $(WORKER_TOOLS) lambda wasm
 
-race: ## run the suites that hold the handler in process under the race detector, which needs a C compiler
-	CGO_ENABLED=1 go test -race ./functions/... ./sql/... ./local/...
+race: ## run the in-process tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race ./client/... ./dibsqtest/... ./functions/... ./internal/... ./local/... ./sql/...
 	CGO_ENABLED=1 go -C test test -race ./suite
 
 soak: test-tools ## the long form of the fault tests, and the fuzzers
@@ -87,7 +87,10 @@ typecheck: $(WORKER_TOOLS)
 	wasm/worker/node_modules/.bin/tsc -p wasm/worker
 	wasm/worker/node_modules/.bin/tsc -p functions/internal/console
 
-# Not `npm ci`, which refuses a lock file that lacks some platforms' binaries. The locked versions are still used.
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z].*## / { printf "%-34s %s\n", $$1, $$2 }' Makefile
+
+# `npm ci` would refuse a lock file that lacks some platforms' binaries. `npm install` still uses the locked versions.
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm install --no-save --ignore-scripts --no-audit --no-fund
 	touch $@
