@@ -9,15 +9,16 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
-// The service named "internet" would otherwise reach the network.
+// The service named "internet" carries pushes. It may reach this machine's loopback addresses, and no others.
 const workerdConfig = `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (
   sockets = [(name = "http", address = %q, http = (), service = "dibsq")],
   services = [
-    (name = "internet", network = (allow = [])),
+    (name = "internet", network = (allow = ["127.0.0.0/8", "::1/128"])),
     (name = "disk", disk = (path = %q, writable = true)),
     (name = "dibsq", worker = (
       compatibilityDate = "2026-04-01",
+      compatibilityFlags = ["enable_request_signal"],
       modules = [%s],
       bindings = [(name = "ACCOUNTS", durableObjectNamespace = "Account")%s],
       durableObjectNamespaces = [(className = "Account", uniqueKey = "accounts", enableSql = true)],
@@ -35,7 +36,9 @@ type Bundle struct {
 }
 
 // BundleWorker runs `wrangler deploy --dry-run`, offline, over dist/edge.wasm.
-func BundleWorker(dir string) (Bundle, error) {
+func BundleWorker(dir string) (Bundle, error) { return bundleCheckout(harness.Path(), dir) }
+
+func bundleCheckout(checkout, dir string) (Bundle, error) {
 	if err := os.RemoveAll(dir); err != nil {
 		return Bundle{}, err
 	}
@@ -43,7 +46,7 @@ func BundleWorker(dir string) (Bundle, error) {
 		"WRANGLER_SEND_METRICS=false", "WRANGLER_HIDE_BANNER=true", "WRANGLER_SEND_ERROR_REPORTS=false", "CLOUDFLARE_CF_FETCH_ENABLED=false",
 	}
 	cmd := harness.Command(offline, harness.Path("wasm", "worker", "node_modules", ".bin", "wrangler"), "deploy", "--dry-run", "--outdir", dir)
-	cmd.Dir = harness.Path("wasm", "worker")
+	cmd.Dir = filepath.Join(checkout, "wasm", "worker")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return Bundle{}, fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
@@ -52,7 +55,7 @@ func BundleWorker(dir string) (Bundle, error) {
 
 // Serve runs the bundle under workerd.
 func (b Bundle) Serve(o Options) (Host, error) {
-	// Not npm's wrapper, which a kill would end in workerd's place.
+	// The binary is run directly, since a kill would otherwise end only npm's wrapper.
 	binaries, _ := filepath.Glob(harness.Path("test", "node_modules", "@cloudflare", "workerd-*", "bin", "workerd"))
 	if len(binaries) == 0 {
 		return Host{}, fmt.Errorf("workerd is not installed; run make test-tools")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,17 @@ func Worker(t testing.TB) Bundle {
 	return bundle
 }
 
+// WorkerFrom builds and bundles the Worker of another checkout, which it does not change.
+func WorkerFrom(t testing.TB, checkout string) Bundle {
+	t.Helper()
+	copied := t.TempDir()
+	require.NoError(t, os.CopyFS(copied, os.DirFS(checkout)))
+	harness.Make(t, "-C", copied, "edge-wasm")
+	bundle, err := bundleCheckout(copied, filepath.Join(t.TempDir(), "worker"))
+	require.NoError(t, err)
+	return bundle
+}
+
 // Probed returns the bundle wrapped in probe.js, which shows what no client can see.
 func (b Bundle) Probed(t testing.TB) Bundle {
 	t.Helper()
@@ -38,16 +50,29 @@ func (b Bundle) Probed(t testing.TB) Bundle {
 type Insides struct {
 	// Addressed are the names of the objects that the Worker has called.
 	Addressed []string
+	// Hints are the location hints that it gave, by name.
+	Hints map[string]string
+	// Restores are the bookmarks that an object was told to restore, and Starts counts objects' starts.
+	Restores []string
+	Starts   int
 	// Instances counts the module's instances so far, and MemoryBytes is the last one's memory.
 	Instances, MemoryBytes int
-	// The rest is of the development account's object. Alarm is 0 if it has none.
-	Alarm, Messages, RowsWritten int64
+	// The rest describes the development account's object. Alarm is 0 if it has none.
+	Alarm, Messages, Waiting int64
+	// Each of these is billed. The probe's own statements are not counted.
+	RowsRead, RowsWritten, AlarmWrites, Alarms int64
 }
 
 // Probe asks a probed Worker for its Insides.
-func Probe(t testing.TB, url string) (insides Insides) {
+func Probe(t testing.TB, url string) Insides {
 	t.Helper()
-	request, err := http.NewRequest("GET", url+"/probe/insides", nil)
+	return Poke(t, url, "insides", "")
+}
+
+// Poke has a probed Worker take one of the actions in probe.js, and returns its Insides.
+func Poke(t testing.TB, url, action, argument string) (insides Insides) {
+	t.Helper()
+	request, err := http.NewRequest("POST", url+"/probe/"+action, strings.NewReader(argument))
 	require.NoError(t, err)
 	reply := harness.Do(t, request)
 	require.NoError(t, json.Unmarshal([]byte(reply.Body), &insides), reply.Body)

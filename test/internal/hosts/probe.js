@@ -1,17 +1,21 @@
-// Wraps the bundled Worker for tests and benchmarks: it reports on its insides, and breaks it on request.
+// Wraps the bundled Worker for tests and benchmarks. It reports what no client can see, and breaks things on request.
 
 import worker, { Account as RealAccount } from "./index.js";
 
-const addressed = new Set();
+const MESSAGES = "messages";
+
+const hints = {};
 const instances = [];
-let trapNext = false;
-let rowsWritten = 0;
+const restores = [];
+let starts = 0;
+/** What tests have asked for. */
+const wishes = { trap: false, recovery: false, overload: false, variables: {} };
 
 WebAssembly.Instance = class extends WebAssembly.Instance {
   constructor(module, imports) {
     const sql = (...args) => {
-      if (!trapNext) return imports.dibsq.sql(...args);
-      trapNext = false;
+      if (!wishes.trap) return imports.dibsq.sql(...args);
+      wishes.trap = false;
       throw new WebAssembly.RuntimeError("unreachable");
     };
     super(module, { ...imports, dibsq: { sql } });
@@ -20,56 +24,137 @@ WebAssembly.Instance = class extends WebAssembly.Instance {
 };
 
 export class Account extends RealAccount {
+  #billed = { rowsRead: 0, rowsWritten: 0, alarmWrites: 0, alarms: 0 };
   #lastCursor;
+  #exec;
+  #serving = 0;
 
   constructor(ctx, env) {
     super(ctx, env);
-    const exec = ctx.storage.sql.exec.bind(ctx.storage.sql);
-    ctx.storage.sql.exec = (...args) => {
-      rowsWritten += this.#lastCursor?.rowsWritten ?? 0;
-      this.#lastCursor = exec(...args);
-      return this.#lastCursor;
-    };
+    starts++;
+    this.#meter(ctx.storage);
+    standInForRecovery(ctx.storage);
+    if (env.PROBE_UPGRADE) interruptUpgrade(ctx.storage, env.PROBE_UPGRADE);
   }
 
-  // As when a secret is changed and the isolate is kept.
-  changeAccounts(setting) {
-    this.env = { ...this.env, DIBSQ_ACCOUNTS: setting };
+  #meter(storage) {
+    this.#exec = storage.sql.exec.bind(storage.sql);
+    storage.sql.exec = (...args) => {
+      this.#billLastCursor();
+      this.#lastCursor = this.#exec(...args);
+      return this.#lastCursor;
+    };
+    for (const name of ["setAlarm", "deleteAlarm"]) {
+      const real = storage[name].bind(storage);
+      storage[name] = (...args) => {
+        this.#billed.alarmWrites++;
+        return real(...args);
+      };
+    }
+  }
+
+  // A cursor's counts are final only once it has been read.
+  #billLastCursor() {
+    this.#billed.rowsRead += this.#lastCursor?.rowsRead ?? 0;
+    this.#billed.rowsWritten += this.#lastCursor?.rowsWritten ?? 0;
+    this.#lastCursor = undefined;
+  }
+
+  async serve(...args) {
+    this.#serving++;
+    try {
+      return await super.serve(...args);
+    } finally {
+      this.#serving--;
+    }
+  }
+
+  alarm() {
+    this.#billed.alarms++;
+    return super.alarm();
   }
 
   async insides() {
-    const { messages } = this.ctx.storage.sql.exec("SELECT count(*) AS messages FROM messages").one();
-    return { messages, rowsWritten, alarm: (await this.ctx.storage.getAlarm()) ?? 0 };
+    this.#billLastCursor();
+    const exists = this.#exec("SELECT 1 FROM sqlite_master WHERE name = ?", MESSAGES).toArray().length > 0;
+    const messages = exists ? this.#exec(`SELECT count(*) AS n FROM ${MESSAGES}`).one().n : 0;
+    return { ...this.#billed, messages, waiting: this.#serving, alarm: (await this.ctx.storage.getAlarm()) ?? 0 };
   }
 
-  // The yardstick: the swap's write, with no signature, parsing or module.
+  run(statement) {
+    this.#exec(statement).toArray();
+  }
+
+  // The benchmark's yardstick: the swap's write, with no signature, parsing or module.
   plainUpdate(id) {
-    const swap =
-      "UPDATE messages SET visible_at = ?1, token = ?2 WHERE id = ?3 AND expires_at > ?4 RETURNING visible_at";
+    const swap = `UPDATE ${MESSAGES} SET visible_at = ?1, token = ?2 WHERE id = ?3 AND expires_at > ?4 RETURNING visible_at`;
     const token = crypto.getRandomValues(new Uint8Array(16));
-    return this.ctx.storage.sql.exec(swap, Date.now() + 300_000, token, id, Date.now()).one().visible_at;
+    return this.#exec(swap, Date.now() + 300_000, token, id, Date.now()).one().visible_at;
   }
 }
 
+/** workerd keeps no history, so on request this records the calls that Cloudflare would act on. */
+function standInForRecovery(storage) {
+  if (!wishes.recovery) return;
+  storage.getBookmarkForTime = async (time) => `at-${time}`;
+  storage.onNextSessionRestoreBookmark = async (bookmark) => `before-restore-${restores.push(bookmark)}`;
+}
+
+/** Stops an upgrade where a test can kill it: "inside" the first step, "after" it, or as if the disk were "full". */
+function interruptUpgrade(storage, how) {
+  const transact = storage.transactionSync.bind(storage);
+  let steps = 0;
+  storage.transactionSync = (step) => {
+    if (how === "after" && ++steps > 1) throw new Error("the probe allows one step");
+    return transact(() => {
+      const result = step();
+      if (how === "inside") {
+        console.log("holding the step open");
+        for (;;);
+      }
+      return result;
+    });
+  };
+  if (how !== "full") return;
+  const exec = storage.sql.exec;
+  storage.sql.exec = (query, ...args) => {
+    if (/^DELETE FROM format1_messages/.test(query)) throw new Error("database or disk is full: SQLITE_FULL");
+    return exec(query, ...args);
+  };
+}
+
+function spiedOn(objects) {
+  return {
+    getByName(name, options) {
+      hints[name] = options?.locationHint ?? "";
+      if (wishes.overload) throw Object.assign(new Error("the object is overloaded"), { overloaded: true });
+      return objects.getByName(name, options);
+    },
+  };
+}
+
 export default {
-  async fetch(request, env) {
-    const [, probe, action, argument] = new URL(request.url).pathname.split("/");
+  async fetch(request, env, ctx) {
+    const [, probe, action, id] = new URL(request.url).pathname.split("/");
     if (probe !== "probe") {
-      const getByName = (name) => {
-        addressed.add(name);
-        return env.ACCOUNTS.getByName(name);
-      };
-      return worker.fetch(request, { ...env, ACCOUNTS: { getByName } });
+      // Only the Worker sees changed variables, as when Cloudflare lets a busy object keep its old ones.
+      return worker.fetch(request, { ...env, ...wishes.variables, ACCOUNTS: spiedOn(env.ACCOUNTS) }, ctx);
     }
     const object = env.ACCOUNTS.getByName("devstoreaccount1");
     if (action === "update") {
-      const headers = { "x-visible-at": await object.plainUpdate(Number(argument)) };
-      return new Response(null, { status: 204, headers });
+      return new Response(null, { status: 204, headers: { "x-visible-at": await object.plainUpdate(Number(id)) } });
     }
-    if (action === "accounts") await object.changeAccounts(await request.text());
-    trapNext = action === "trap";
-    const memoryBytes = instances.at(-1).exports.memory.buffer.byteLength;
-    const insides = await object.insides();
-    return Response.json({ ...insides, addressed: [...addressed], instances: instances.length, memoryBytes });
+    const argument = await request.text();
+    if (action in wishes) wishes[action] = JSON.parse(argument);
+    if (action === "sql") await object.run(argument);
+    return Response.json({
+      ...(await object.insides()),
+      addressed: Object.keys(hints),
+      hints,
+      restores,
+      starts,
+      instances: instances.length,
+      memoryBytes: instances.at(-1)?.exports.memory.buffer.byteLength,
+    });
   },
 };

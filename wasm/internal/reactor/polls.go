@@ -8,7 +8,7 @@ import (
 )
 
 // polls is a functions.Waiter that leaves the waiting to the host, since a
-// module can only spin. It notes what the host needs to know of one call.
+// module cannot sleep. It records what the host needs to know about one call.
 type polls struct {
 	// wait is an empty poll's queue, limit and due time, or else nulls.
 	wait [3]driver.Value
@@ -23,7 +23,9 @@ func (p *polls) Wait(_ context.Context, queue string, attempt func() (limit, due
 }
 
 func (p *polls) Ready(queue string, count int, after time.Duration) {
-	p.ready = append(p.ready, queue, int64(count), milliseconds(after))
+	if count > 0 {
+		p.ready = append(p.ready, queue, int64(count), milliseconds(after))
+	}
 }
 
 // milliseconds rounds up, so that the host does not come back too early.

@@ -6,7 +6,9 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/dibsq/dibsq/internal/rowset"
 	"github.com/dibsq/dibsq/sql/store"
@@ -14,22 +16,31 @@ import (
 )
 
 // maxWrites stands in for a deadline, since a Worker's clock stands still during
-// a call. It ends a receive that is clearing away a great many expired messages.
+// a call. It ends a receive or a sweep that has a great deal to clear away.
 const maxWrites = 128
 
-var errBadResult = errors.New("the host sent a result that is neither an error nor rows")
+// sizeQuery asks for the bytes that hold data. A host whose SQLite refuses these
+// pragmas, as a Durable Object does, recognises the text and answers it by other means.
+const sizeQuery = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+
+var (
+	errBadResult     = errors.New("the host sent a result that is neither an error nor rows")
+	errTooManyWrites = fmt.Errorf("%w: one call has made %d writes", store.ErrBusy, maxWrites)
+)
 
 // hostStore is a store.Store on the database that the host has chosen for the
 // current call. The host holds back a reply until its writes are durable.
 type hostStore struct {
 	db *sql.DB
-	// writes counts those of the current call.
+	// writes counts the writes of the current call.
 	writes int
+	// closedBy, unless nil, is why the current call may not use the database.
+	closedBy error
 }
 
 func newHostStore(run func([]byte) []byte) *hostStore {
 	return &hostStore{db: rowset.Open(func(_ context.Context, query string, args []driver.Value) (rowset.Rows, error) {
-		statement, err := values.Append(make([]byte, 0, len(query)+512), slices.Insert(args, 0, driver.Value(query))...)
+		statement, err := values.Append(nil, slices.Insert(args, 0, driver.Value(query))...)
 		if err != nil {
 			return rowset.Rows{}, err
 		}
@@ -44,6 +55,10 @@ func rowsOf(encoded []byte) (rowset.Rows, error) {
 		return rowset.Rows{}, errBadResult
 	}
 	if text, failed := result[0].(string); failed {
+		// Only SQLite's message crosses the boundary, and not its result code.
+		if strings.Contains(text, "database or disk is full") {
+			return rowset.Rows{}, fmt.Errorf("%w: %s", store.ErrFull, text)
+		}
 		return rowset.Rows{}, fmt.Errorf("the database said: %s", text)
 	}
 	columns, counted := result[0].(int64)
@@ -56,29 +71,29 @@ func rowsOf(encoded []byte) (rowset.Rows, error) {
 	return rowset.Rows{Names: make([]string, columns), Values: slices.Collect(slices.Chunk(result[1:], int(columns)))}, nil
 }
 
-// Read drops the context: nothing can interrupt the host, and watching one costs a goroutine for each statement.
+// Read drops the context, because nothing can interrupt the host, and watching
+// a context would cost a goroutine for each statement.
 func (s *hostStore) Read(_ context.Context, fn func(context.Context, store.DBTX) error) error {
+	if s.closedBy != nil {
+		return s.closedBy
+	}
 	return fn(context.Background(), s.db)
 }
 
 func (s *hostStore) Write(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
 	if s.writes++; s.writes > maxWrites {
-		return fmt.Errorf("%w: one request has made %d writes", store.ErrBusy, maxWrites)
+		return errTooManyWrites
 	}
 	return s.Read(ctx, fn)
 }
 
-// migrate relies on the host to undo the whole call if it fails.
-func (s *hostStore) migrate() error {
-	var failure error
-	err := store.Migrate(context.Background(), s.db, func(ctx context.Context, statements []string) error {
-		for _, statement := range statements {
-			if _, failure = s.db.ExecContext(ctx, statement); failure != nil {
-				break
-			}
-		}
-		return failure
+// measuredStore is used only under a size limit, so that no other host has to answer sizeQuery.
+type measuredStore struct{ *hostStore }
+
+// Measure implements store.Measurer. A host does not say how much room it has left.
+func (s measuredStore) Measure(ctx context.Context) (used, free int64, err error) {
+	err = s.Read(ctx, func(ctx context.Context, db store.DBTX) error {
+		return db.QueryRowContext(ctx, sizeQuery).Scan(&used)
 	})
-	// Until the host has undone it, Migrate takes a failed migration's version for another process's success.
-	return errors.Join(err, failure)
+	return used, math.MaxInt64, err
 }

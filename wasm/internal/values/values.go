@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -18,13 +19,14 @@ const (
 	tagBlob
 )
 
-// maxInteger is the largest that a JavaScript host does not round.
+// maxInteger is the largest integer that a JavaScript host does not round.
 const maxInteger = 1<<53 - 1
 
 var errMalformed = errors.New("the host sent a malformed list of values")
 
 // Append encodes nil, int64, string and []byte values after out.
 func Append(out []byte, list ...driver.Value) ([]byte, error) {
+	out = slices.Grow(out, mostBytes(list))
 	for _, value := range list {
 		switch value := value.(type) {
 		case nil:
@@ -48,6 +50,20 @@ func Append(out []byte, list ...driver.Value) ([]byte, error) {
 	return out, nil
 }
 
+// mostBytes lets Append allocate once, which matters when a value is a large body.
+func mostBytes(list []driver.Value) int {
+	size := 9 * len(list)
+	for _, value := range list {
+		switch value := value.(type) {
+		case string:
+			size += len(value)
+		case []byte:
+			size += len(value)
+		}
+	}
+	return size
+}
+
 // Decode reads a list. Its blobs share data's memory.
 func Decode(data []byte) ([]driver.Value, error) {
 	list := make([]driver.Value, 0, 32)
@@ -61,7 +77,7 @@ func Decode(data []byte) ([]driver.Value, error) {
 	return list, nil
 }
 
-// decodeOne returns a value and the size of its content, which is negative if it is malformed.
+// decodeOne returns a value and the size of its content. The size is negative if the value is malformed.
 func decodeOne(tag byte, data []byte) (driver.Value, int) {
 	switch {
 	case tag == tagNull:

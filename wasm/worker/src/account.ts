@@ -1,98 +1,80 @@
-// One account's database, its long polls and its sweeps.
+// One account's Durable Object: its database, its long polls and its background work.
 
 import { DurableObject } from "cloudflare:workers";
-import { callModule, type Database } from "./module";
-import { encode, type Value } from "./values";
+import { SMALL_BODY_BYTES } from "./bodies";
+import { FAILED, type Reply, refusal, replyOf } from "./calls";
+import { Chores } from "./chores";
+import { Database } from "./database";
+import { useEnvironment } from "./module";
+import { prepareRestore } from "./restore";
+import { environmentOf, type Variables } from "./settings";
+import type { Value } from "./values";
 import { Waiters } from "./waiters";
 
-/** The least time between two sweeps that find no backlog, in milliseconds. */
-const SWEEP_SPACING = 1000;
-/** A message may expire later than an alarm can be set for. */
-const FURTHEST_ALARM = 30 * 24 * 3600 * 1000;
+/** A larger long poll is answered without waiting, since its request would stay in memory meanwhile. */
+const MAX_WAITING_CALL_BYTES = 4 * SMALL_BODY_BYTES;
 
-interface Reply {
-  status: number;
-  body: Uint8Array | null;
-  headers: [name: string, value: string][];
-}
+type Routed = [elsewhere: string | null, queue: string | null, limit: number, due: number, ...reply: Value[]];
 
-type Served = [queue: string | null, limit: number, due: number, status: number, body: Uint8Array, ...string[]];
-
-function replyOf(status: number, body: Uint8Array, texts: string[]): Reply {
-  const headers: Reply["headers"] = [];
-  while (texts.length > 0) headers.push(texts.splice(0, 2) as [string, string]);
-  return { status, body: body.length > 0 ? body : null, headers };
-}
-
-export class Account extends DurableObject<object> {
+/**
+ * During a deploy, a Worker and an object of different releases call each other
+ * for some minutes. So a method may gain optional arguments, but must keep its old ones.
+ *
+ * Cloudflare also lets a busy object keep its old secrets for that long. So each
+ * request brings the Worker's environment, and a revoked key stops working at once.
+ */
+export class Account extends DurableObject<Variables> {
   readonly #waiters = new Waiters();
-  #migrated = false;
-  #unswept = false;
-  #sweptAt = 0;
-  #sweepIsPlanned = false;
+  readonly #database = new Database(this.ctx.storage, this.#waiters);
+  readonly #chores = new Chores(this.ctx, this.#database);
 
-  /** Answers an encoded "serve" call, and repeats it for as long as it is an empty long poll. */
-  async serve(call: Uint8Array): Promise<Reply> {
-    for (const started = Date.now(); ; ) {
-      const [queue, limit, due, status, body, ...headers] = this.#call(call) as Served;
-      this.#sweepAfterWrites();
-      const left = queue === null ? 0 : started + limit - Date.now();
-      if (queue === null || left <= 0) return replyOf(status, body, headers);
-      await this.#waiters.wait(queue, Math.min(left, due));
+  constructor(ctx: DurableObjectState, env: Variables) {
+    super(ctx, env);
+    useEnvironment(environmentOf(env));
+  }
+
+  /**
+   * Answers an encoded "serve" call, and repeats it for as long as it is an empty
+   * long poll. If the request is for another account, it returns that account's name.
+   */
+  async serve(call: Uint8Array, environment?: string, id?: number): Promise<Reply | string> {
+    if (environment !== undefined) useEnvironment(environment);
+    try {
+      for (const started = Date.now(); ; ) {
+        const answer = this.#database.call(["route", this.#chores.databaseState()], call);
+        this.#chores.afterRequest(answer.announcements);
+        const [elsewhere, queue, limit, due, ...reply] = answer.values as Routed;
+        // A Worker that sends no environment is too old to understand a name, and would reply 200.
+        if (elsewhere !== null) return environment === undefined ? refusal(call, "busy") : elsewhere;
+        const left = queue === null || call.length > MAX_WAITING_CALL_BYTES ? 0 : started + limit - Date.now();
+        if (queue === null || left <= 0) return replyOf(reply);
+        if ((await this.#waiters.wait(queue, Math.min(left, due), id)) === "hung-up") return replyOf(reply);
+      }
+    } catch (error) {
+      console.error(`request failed: ${error}`);
+      return refusal(call, FAILED);
     }
+  }
+
+  /** Ends the long poll of a client that has gone, so that it takes no message. */
+  hangUp(id: number): void {
+    this.#waiters.hangUp(id);
+  }
+
+  refuse(call: Uint8Array, reason: string): Reply {
+    return refusal(call, reason);
+  }
+
+  restore(call: Uint8Array, environment: string): Promise<Reply> {
+    useEnvironment(environment);
+    return prepareRestore(this.ctx.storage, call);
+  }
+
+  restart(): void {
+    this.ctx.abort("restarting to restore the database");
   }
 
   override alarm(): Promise<void> {
-    return this.#sweep();
-  }
-
-  #call(call: Uint8Array): Value[] {
-    if (!this.#migrated) {
-      this.ctx.storage.transactionSync(() => callModule(this.env, this.#database, encode(["migrate"])));
-      this.#migrated = true;
-    }
-    const answer = callModule(this.env, this.#database, call);
-    for (let announcements = answer.shift() as number; announcements > 0; announcements--) {
-      this.#waiters.ready(...(answer.splice(0, 3) as Parameters<Waiters["ready"]>));
-    }
-    return answer;
-  }
-
-  // The platform's output gate holds back every reply until these writes are durable.
-  readonly #database: Database = (query, args) => {
-    const cursor = this.ctx.storage.sql.exec(query, ...args);
-    const rows = [...cursor.raw()];
-    this.#unswept ||= cursor.rowsWritten > 0;
-    return ([rows[0]?.length ?? 0] as Value[]).concat(...rows);
-  };
-
-  // A lone write is swept at once, since a timer would keep an idle object billed.
-  #sweepAfterWrites(): void {
-    if (!this.#unswept || this.#sweepIsPlanned) return;
-    const sweep = () => {
-      this.#sweepIsPlanned = false;
-      this.#sweep().catch((error) => console.error(`sweep failed: ${error}`));
-    };
-    const rest = this.#sweptAt + SWEEP_SPACING - Date.now();
-    this.#sweepIsPlanned = true;
-    if (rest > 0) setTimeout(sweep, rest);
-    else sweep();
-  }
-
-  /** Sweeps once, and leaves an alarm only if there will be more to sweep. */
-  async #sweep(): Promise<void> {
-    const now = Date.now();
-    this.#sweptAt = now;
-    const [next] = this.#call(encode(["sweep"])) as [number | null];
-    this.#unswept = false;
-    const alarm = await this.ctx.storage.getAlarm();
-    if (next === null) {
-      if (alarm !== null) await this.ctx.storage.deleteAlarm();
-      return;
-    }
-    const at = next <= Date.now() ? next : Math.min(Math.max(next, now + SWEEP_SPACING), now + FURTHEST_ALARM);
-    // Setting an alarm is billed as a write, and one that comes too early only finds nothing.
-    // One in the past may have been given up on.
-    if (alarm === null || at < alarm || alarm < now) await this.ctx.storage.setAlarm(at);
+    return this.#chores.onAlarm();
   }
 }

@@ -1,62 +1,66 @@
-// The Worker: it reads a request, and hands it to its account's Durable Object.
+// The Worker. It reads a request, and hands it to its account's Durable Object.
 
 import type { Account } from "./account";
-import { failed, noAccounts, refuse, tooLarge } from "./refusals";
-import { accountNames, accountOf } from "./routing";
-import { encode, type Value } from "./values";
+import { responseOf, withBody } from "./bodies";
+import { FAILED, type Reply, refusal, serveCall } from "./calls";
+import { RESTORE_PATH } from "./restore";
+import { guessAccount } from "./routing";
+import { accountNames, environmentOf, locationHint, SettingError, type Variables } from "./settings";
 
 export { Account } from "./account";
 
-/** The handler's own limit. */
-const MAX_BODY_BYTES = 1 << 20;
-
-interface Env {
+interface Env extends Variables {
   ACCOUNTS: DurableObjectNamespace<Account>;
-  DIBSQ_ACCOUNTS?: string;
 }
 
 export default {
-  async fetch(request, env): Promise<Response> {
-    const account = accountOf(request, accountNames(env.DIBSQ_ACCOUNTS));
-    if (account === undefined) return refuse(request, noAccounts);
+  async fetch(request, env, ctx): Promise<Response> {
+    let account = "";
     try {
-      const body = await readBody(request);
-      if (body === undefined) return refuse(request, tooLarge(MAX_BODY_BYTES));
-      const { method, url, headers } = request;
-      const call: Value[] = ["serve", body, account, method, url, clientAddress(request)];
-      headers.forEach((value, name) => void call.push(name, value));
-      const reply = await objectOf(env, account).serve(encode(call));
-      return new Response(reply.body, { status: reply.status, headers: reply.headers });
+      account = guessAccount(request, accountNames(env));
+      const isRestore = new URL(request.url).pathname === RESTORE_PATH;
+      const reply = await withBody(request, account, (body) =>
+        isRestore ? restore(request, body, account, env) : serve(request, body, account, env, ctx),
+      );
+      if (typeof reply !== "string") return responseOf(reply, account);
+      return responseOf(await objectOf(env, account).refuse(serveCall(request, account), reply), account);
     } catch (error) {
       console.error(`request failed: ${error}`);
-      return refuse(request, failed);
+      // No object can help, so the module starts here. If that takes more CPU than
+      // the plan allows, the client gets Cloudflare's own 5xx instead.
+      return responseOf(refusal(serveCall(request, account), reasonOf(error)), account);
     }
   },
 } satisfies ExportedHandler<Env>;
 
-/** The one place that says where queues live. Changing a name leaves its stored queues behind. */
+async function serve(
+  request: Request,
+  body: Uint8Array[],
+  account: string,
+  env: Env,
+  ctx: ExecutionContext,
+): Promise<Reply> {
+  const object = objectOf(env, account);
+  const id = Math.random();
+  request.signal.addEventListener("abort", () => ctx.waitUntil(object.hangUp(id)));
+  const answer = await object.serve(serveCall(request, account, body), environmentOf(env), id);
+  return typeof answer === "string" ? serve(request, body, answer, env, ctx) : answer;
+}
+
+async function restore(request: Request, body: Uint8Array[], account: string, env: Env): Promise<Reply> {
+  const object = objectOf(env, account);
+  const reply = await object.restore(serveCall(request, account, body), environmentOf(env));
+  // The restore takes effect when the object restarts, and a call that restarts it always fails.
+  if (reply.status === 200) await object.restart().catch(() => {});
+  return reply;
+}
+
+/** The one place that says where queues live. Renaming an account leaves its stored queues behind. */
 function objectOf(env: Env, account: string): DurableObjectStub<Account> {
-  return env.ACCOUNTS.getByName(account);
+  return env.ACCOUNTS.getByName(account, { locationHint: locationHint(env, account) });
 }
 
-/** Returns undefined as soon as the body is known to be too large. */
-async function readBody(request: Request): Promise<ArrayBuffer | undefined> {
-  const declared = request.headers.get("Content-Length");
-  if (declared === "0" || request.body === null) return new ArrayBuffer(0);
-  if (declared !== null) return Number(declared) > MAX_BODY_BYTES ? undefined : request.arrayBuffer();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of request.body as ReadableStream<Uint8Array>) {
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return new Blob(chunks).arrayBuffer();
-}
-
-// Cloudflare sets the header. A bare workerd would let a client forge it, and gives the peer as "host:port" instead.
-function clientAddress(request: Request): string {
-  const peer = request.cf?.clientIp;
-  if (typeof peer === "string") return peer.replace(/^\[|]?:\d+$/g, "");
-  return request.headers.get("CF-Connecting-IP") ?? "";
+function reasonOf(error: unknown): string {
+  if (error instanceof SettingError) return error.message;
+  return error instanceof Error && "overloaded" in error && error.overloaded ? "busy" : FAILED;
 }

@@ -1,26 +1,19 @@
-// Which account's object a request goes to. This proves nothing: each object lets in only its own account's keys.
+// Guesses which account a request is for. Only the Go module knows the dialects,
+// but starting it takes more CPU than the free plan gives a Worker. So the module
+// checks the guess inside the object, and a wrong guess costs one more hop.
 
-/** The names in DIBSQ_ACCOUNTS. */
-export function accountNames(setting = ""): string[] {
-  return setting.split(/[;\r\n]/).flatMap((entry) => entry.split(":", 1)[0]?.trim() || []);
-}
-
-/** The account that a request's credentials, host or path name, or else the first. It is always one of names. */
-export function accountOf(request: Request, names: string[]): string | undefined {
+/** The first of names that the request's credentials or URL hold as a word, or else the first name. */
+export function guessAccount(request: Request, names: [string, ...string[]]): string {
   if (names.length === 1) return names[0];
-  const { hostname, pathname } = new URL(request.url);
-  const addressed = [hostname.split(".")[0], pathname.split("/")[1]].map((label) => label?.replace(/-secondary$/, ""));
-  const candidates = [signer(request.headers.get("Authorization") ?? ""), ...addressed];
-  return candidates.find((name) => name !== undefined && names.includes(name)) ?? names[0];
+  const words = `${credentialsOf(request)} ${request.url}`.split(/\W+/);
+  return words.find((word) => names.includes(word)) ?? names[0];
 }
 
-// Every scheme starts its credentials with the account's name.
-function signer(authorization: string): string | undefined {
-  const [scheme = "", credentials = ""] = authorization.split(/ +/, 2);
+function credentialsOf(request: Request): string {
+  const authorization = request.headers.get("Authorization") ?? "";
   try {
-    const text = scheme.toLowerCase() === "basic" ? atob(credentials) : credentials;
-    return /^(?:Credential=)?(\w+)/.exec(text)?.[1];
+    return /^basic /i.test(authorization) ? atob(authorization.slice("basic ".length)) : authorization;
   } catch {
-    return undefined; // not base64, which the handler will say
+    return ""; // The module tells the client that its credentials are malformed.
   }
 }

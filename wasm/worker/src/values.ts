@@ -1,6 +1,7 @@
 // The one encoding that crosses the module's boundary. docs/wasi.md specifies it.
 
-export type Value = null | number | string | Uint8Array | ArrayBuffer;
+/** A blob may be given in chunks, which saves joining them first. */
+export type Value = null | number | string | Uint8Array | ArrayBuffer | Uint8Array[];
 
 const [NULL, NUMBER, TEXT, BLOB] = [0, 1, 2, 3] as const;
 
@@ -9,6 +10,7 @@ const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 function mostBytes(value: Value): number {
   if (typeof value === "string") return 5 + 3 * value.length;
+  if (Array.isArray(value)) return value.reduce((sum, chunk) => sum + chunk.length, 5);
   return value === null || typeof value === "number" ? 9 : 5 + value.byteLength;
 }
 
@@ -33,8 +35,9 @@ export function encode(values: Value[]): Uint8Array {
   return bytes.subarray(0, at);
 }
 
-function writeContent(value: string | Uint8Array | ArrayBuffer, into: Uint8Array): number {
+function writeContent(value: Exclude<Value, null | number>, into: Uint8Array): number {
   if (typeof value === "string") return encoder.encodeInto(value, into).written;
+  if (Array.isArray(value)) return value.reduce((at, chunk) => at + writeContent(chunk, into.subarray(at)), 0);
   into.set(value instanceof Uint8Array ? value : new Uint8Array(value));
   return value.byteLength;
 }

@@ -1,11 +1,12 @@
-// As much of WASI preview 1 as Go's runtime needs: variables, clocks, randomness and a log.
+// The part of WASI preview 1 that Go's runtime needs: variables, clocks, randomness and a log.
 
 const [SUCCESS, EBADF, ENOSYS] = [0, 8, 52] as const;
 
 type Call = (...args: never[]) => number;
 
-export function wasi(memory: () => ArrayBuffer, variables: string[]): Record<string, Call> {
-  const entries = variables.map((entry) => new TextEncoder().encode(`${entry}\0`));
+/** The environment is NAME=value entries that each end in a NUL. */
+export function wasi(memory: () => ArrayBuffer, environment: string): Record<string, Call> {
+  const entries = (environment.match(/[^\0]*\0/g) ?? []).map((entry) => new TextEncoder().encode(entry));
   const bytes = (at: number, size: number) => new Uint8Array(memory(), at, size);
   const getU32 = (at: number) => new DataView(memory()).getUint32(at, true);
   const setU32 = (at: number, value: number) => {

@@ -1,0 +1,27 @@
+// Puts an account's database back to an earlier point, with Cloudflare's point-in-time recovery.
+
+import { type Reply, replyOf } from "./calls";
+import { callModule, noDatabase } from "./module";
+
+export const RESTORE_PATH = "/_dibsq/restore";
+
+/** Checks a request to restore. After a reply of 200, the restore happens when the object next starts. */
+export async function prepareRestore(storage: DurableObjectStorage, call: Uint8Array): Promise<Reply> {
+  const [point, ...refusal] = callModule(noDatabase, ["restore"], call).values;
+  if (point === null) return replyOf(refusal);
+  try {
+    const bookmark = typeof point === "number" ? await storage.getBookmarkForTime(point) : (point as string);
+    const undo = await storage.onNextSessionRestoreBookmark(bookmark);
+    // Logged as well, in case the reply is lost.
+    console.warn(`restoring the database to bookmark ${bookmark}; to undo this, restore to ${undo}`);
+    return jsonReply(200, "application/json", { restored: bookmark, undo });
+  } catch (error) {
+    const problem = { title: "Conflict", status: 409, code: "not-restored", detail: `nothing was restored: ${error}` };
+    return jsonReply(409, "application/problem+json", problem);
+  }
+}
+
+function jsonReply(status: number, contentType: string, content: object): Reply {
+  const body = new TextEncoder().encode(`${JSON.stringify(content)}\n`);
+  return { status, body, headers: [["Content-Type", contentType]] };
+}
