@@ -57,7 +57,7 @@ func (t *timeToLive) UnmarshalText(text []byte) error {
 
 func (t timeToLive) String() string {
 	if t == never {
-		return "never expires"
+		return "never"
 	}
 	return seconds(t).String()
 }

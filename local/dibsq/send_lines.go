@@ -56,16 +56,19 @@ func progressOf(file *os.File) *progressbar.ProgressBar {
 	return newProgress("sending", size, true, progressbar.OptionSetVisibility(isTerminal(os.Stderr) && !isTerminal(file)))
 }
 
+// readLine is a line of the input, or the error that took its place.
+type readLine struct {
+	lines.Line
+	err error
+}
+
 // sendAll sends whatever lines have been read so far as a batch, so that the lines of a slow pipe are not held back.
 func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
-	read := make(chan lines.Line, apiv1.MaxBatch)
-	var readErr error
+	read := make(chan readLine, apiv1.MaxBatch)
 	go func() {
 		defer close(read)
 		for line, err := range lines.Read(input, maxMessageBytes) {
-			if readErr = err; err == nil {
-				read <- line
-			}
+			read <- readLine{line, err}
 		}
 	}()
 
@@ -76,6 +79,7 @@ func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
 		batch, size = nil, 0
 		return err
 	}
+	var readErr error
 	for line := range read {
 		lineSize := len(line.Text) + propertyBytes
 		if size+lineSize > batchBytes {
@@ -83,10 +87,15 @@ func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
 				return err
 			}
 		}
-		if utf8.ValidString(line.Text) {
-			batch, size = append(batch, line), size+lineSize
-		} else {
-			s.refuse(line, apiclient.ErrNotText)
+		switch {
+		case errors.Is(line.err, lines.ErrTooLong):
+			s.refuse(line.Line, line.err)
+		case line.err != nil:
+			readErr = line.err
+		case !utf8.ValidString(line.Text):
+			s.refuse(line.Line, apiclient.ErrNotText)
+		default:
+			batch, size = append(batch, line.Line), size+lineSize
 		}
 		if len(batch) == apiv1.MaxBatch || len(read) == 0 {
 			if err := flush(); err != nil {

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// ErrTooLong is wrapped by the error that Read yields in the place of a line over its limit.
+var ErrTooLong = errors.New("the line is too long")
+
 // Text drops a byte order mark, and decodes the UTF-16 that one announces.
 func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
@@ -23,31 +26,63 @@ type Line struct {
 	Text   string
 }
 
-// Read yields the lines that are not blank, and ends with an error at a line that is
-// too long to read. A line of limit bytes always fits.
+// Read yields the lines that are not blank. For a line of more than limit bytes
+// it yields the line's number with ErrTooLong, and goes on with the next line.
+// Any other error is the last thing that it yields.
 func Read(r io.Reader, limit int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
+		split := splitter{limit: limit}
 		scanner := bufio.NewScanner(Text(r))
 		scanner.Buffer(nil, limit+len("\r\n"))
-		scanner.Split(splitLines)
-		number := 1
-		for ; scanner.Scan(); number++ {
-			if text := scanner.Text(); strings.TrimSpace(text) != "" && !yield(Line{number, text}, nil) {
+		scanner.Split(split.next)
+		for number, inLongLine := 0, false; scanner.Scan(); inLongLine = split.cut {
+			if inLongLine {
+				continue
+			}
+			number++
+			if split.cut || len(scanner.Bytes()) > limit {
+				if !yield(Line{Number: number}, fmt.Errorf("%w: the limit is %d bytes", ErrTooLong, limit)) {
+					return
+				}
+			} else if text := scanner.Text(); strings.TrimSpace(text) != "" && !yield(Line{number, text}, nil) {
 				return
 			}
 		}
-		if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(Line{}, fmt.Errorf("line %d is over the limit of %d bytes", number, limit))
-		} else if err != nil {
+		if err := scanner.Err(); err != nil {
 			yield(Line{}, err)
 		}
 	}
 }
 
-// splitLines is bufio.ScanLines, except that a lone CR ends a line too.
-func splitLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
+// splitter splits at LF, CRLF and a lone CR. It returns a line over its limit in
+// pieces, so that memory stays bounded.
+type splitter struct {
+	limit int
+	// searched is how much of the current line is known to hold no ending. Without
+	// it, a long line would be searched from its start after every read.
+	searched int
+	// cut reports whether the last token stopped short of its line's end.
+	cut bool
+}
+
+func (s *splitter) next(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	end := len(data)
+	if at := bytes.IndexAny(data[s.searched:], "\r\n"); at >= 0 {
+		end = s.searched + at
 	}
-	return bufio.ScanLines(data, atEOF)
+	switch rest := string(data[end:min(end+2, len(data))]); {
+	case rest == "\r\n":
+		advance, s.cut = end+2, false
+	case rest != "" && rest != "\r": // a final CR may yet be followed by LF
+		advance, s.cut = end+1, false
+	case atEOF && len(data) > 0:
+		advance, s.cut = len(data), false
+	case end > s.limit:
+		advance, s.cut = end, true
+	default:
+		s.searched = end
+		return 0, nil, nil
+	}
+	s.searched = 0
+	return advance, data[:end], nil
 }
