@@ -31,7 +31,7 @@ type backupCommand struct {
 }
 
 func (*backupCommand) Help() string {
-	return `The copy is the database at one instant, receipts included, and has its name only once it is whole and on disk. To restore, serve it.
+	return `The copy is the database at one instant, receipts included, and appears under its name only once it is complete and synced. To restore it, serve the copy.
 
 Example:
 
@@ -42,7 +42,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	if _, err := os.Lstat(c.File); err == nil && !c.Force {
 		return errors.New(c.File + " exists; choose another name, or pass --force")
 	}
-	// So that an interrupted backup removes its unfinished file.
+	// Catch signals, so that an interrupted backup removes its unfinished file.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if err := sqlite.Backup(ctx, c.DB, c.File); err != nil {

@@ -23,7 +23,7 @@ func backup(ctx context.Context, path, target string) error {
 	if err := checkTarget(path, target); err != nil {
 		return err
 	}
-	// In the target's folder, since a rename is atomic only within a file system.
+	// The partial copy goes in the target's folder, since a rename is atomic only within a file system.
 	partial, err := os.CreateTemp(filepath.Dir(target), filepath.Base(target)+".partial-*")
 	if err != nil {
 		return err

@@ -40,10 +40,10 @@ func inspect(ctx context.Context, path string, look func(db *sql.DB, version int
 	} else if info.IsDir() {
 		return errors.New("it is a folder; name a file in it")
 	} else if info.Size() == 1 {
-		return errors.New("it is not a SQLite database") // SQLite would take it for empty, and overwrite it
+		return errors.New("it is not a SQLite database") // SQLite treats a one-byte file as empty, and would overwrite it
 	}
-	// On closing, a read-write connection folds an existing WAL into the file,
-	// and a read-only one leaves behind the WAL that it created.
+	// Either mode can leave a trace. On closing, a read-write connection checkpoints an
+	// existing WAL into the file, and a read-only one cannot remove a WAL that it created.
 	mode := "rw"
 	if _, err := os.Stat(path + "-wal"); err == nil {
 		mode = "ro"
@@ -60,7 +60,7 @@ func inspect(ctx context.Context, path string, look func(db *sql.DB, version int
 	return look(db, version)
 }
 
-// scan runs one of SQLite's two checks.
+// scan runs integrity_check or quick_check.
 func scan(ctx context.Context, db *sql.DB, pragma string) error {
 	var verdict string
 	if err := db.QueryRowContext(ctx, pragma).Scan(&verdict); err != nil || verdict == "ok" {

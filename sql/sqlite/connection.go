@@ -15,8 +15,8 @@ import (
 
 const (
 	lockTimeout = 5 * time.Second
-	// SQLite's own busy handler backs off to 100 ms, and so starves beside a
-	// busy process; nor does it cover the switch to WAL.
+	// We poll for the lock ourselves. SQLite's busy handler backs off to 100 ms, so it
+	// starves beside a busy process, and it does not cover the switch to WAL mode.
 	lockRetry = 500 * time.Microsecond
 )
 

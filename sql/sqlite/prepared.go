@@ -47,7 +47,7 @@ func (p *prepared) QueryContext(ctx context.Context, query string, args ...any) 
 func (p *prepared) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
 	stmt, err := p.statement(ctx, query)
 	if err != nil {
-		// Only database/sql can put an error in a Row, so let it meet the same one.
+		// Only database/sql can put an error in a Row, so let it run the query and fail the same way.
 		return p.DBTX.QueryRowContext(ctx, query, args...)
 	}
 	return stmt.QueryRowContext(ctx, args...)

@@ -44,7 +44,9 @@ type Store struct {
 	readers *sql.DB // nil in memory, where only the writer's connection has the data
 	reads   *prepared
 	wal     *walGate
-	path    string
+	// path is as the caller gave it, for errors.
+	path  string
+	files files
 	// migrated is set once the database is known to have the current format.
 	migrated atomic.Bool
 }
@@ -114,8 +116,9 @@ func open(ctx context.Context, path string) (*Store, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	wal := &walGate{path: path + "-wal", checkpoint: w.checkpoint}
-	return &Store{writer: w, readers: readers, reads: &prepared{DBTX: readers}, wal: wal}, nil
+	w.space = &spaceKeeper{files: files(path), conn: w.conn}
+	wal := &walGate{size: files(path).walSize, checkpoint: w.checkpoint}
+	return &Store{writer: w, readers: readers, reads: &prepared{DBTX: readers}, wal: wal, files: files(path)}, nil
 }
 
 // fileURI escapes an absolute path, in which "?" would otherwise start the options.
@@ -143,7 +146,11 @@ func (s *Store) Write(ctx context.Context, fn func(context.Context, store.DBTX) 
 	if !s.migrated.Load() {
 		return store.ErrUpgrading
 	}
-	return s.orNewerFormat(ctx, s.writer.submit(ctx, fn))
+	err := s.writer.submit(ctx, fn)
+	if resultCode(err) == sqlite3.SQLITE_FULL {
+		return fmt.Errorf("%w (%w)", store.ErrFull, err)
+	}
+	return s.orNewerFormat(ctx, err)
 }
 
 // orNewerFormat names the cause if a statement failed because a newer release

@@ -17,7 +17,7 @@ const maxScannedBytes = 8 << 20
 
 var errDamaged = errors.New("it is damaged")
 
-// vet refuses a file that dibsq must not write to, before anything has.
+// vet refuses a file that is damaged, another program's or a newer release's, before anything is written to it.
 func vet(ctx context.Context, path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {

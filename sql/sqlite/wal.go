@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"os"
 	"sync"
 	"sync/atomic"
 )
@@ -9,18 +8,18 @@ import (
 // maxWALBytes is four times the size at which SQLite folds the WAL into the file by itself.
 const maxWALBytes = 32 << 20
 
-// walGate bounds the WAL. SQLite can start it afresh only at a moment when no
-// one is reading it, and reads that overlap never leave one. So once it is too
+// walGate bounds the WAL. SQLite can reset the WAL only while nobody is reading
+// it, and with overlapping reads that moment never comes. So once the WAL is too
 // large, new reads wait for the old ones to end. Writes go on meanwhile.
 type walGate struct {
-	path       string
+	size       func() int64
 	checkpoint func()
 	reads      sync.RWMutex
-	// stuckAt is the size that the last checkpoint had to leave, to a reader in another process.
+	// stuckAt is the WAL's size after the last checkpoint. It is not 0 if a reader in another process blocked that.
 	stuckAt atomic.Int64
 }
 
-// enter admits a read, which must then leave.
+// enter admits a read, which must call leave when it ends.
 func (g *walGate) enter() {
 	if g.isFull() {
 		g.reads.Lock()
@@ -41,12 +40,4 @@ func (g *walGate) isFull() bool {
 		g.stuckAt.Store(0)
 	}
 	return size > g.stuckAt.Load()+maxWALBytes
-}
-
-func (g *walGate) size() int64 {
-	info, err := os.Stat(g.path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	sqlite3 "modernc.org/sqlite/lib"
+
 	"github.com/dibsq/dibsq/sql/store"
 )
 
@@ -18,6 +20,8 @@ const (
 	maxWaiting = 4096
 	// maxBatchTime closes a batch that keeps growing, so that its first caller gets a reply.
 	maxBatchTime = 10 * time.Millisecond
+	// maxCatchUpTime keeps another process's lock from stalling a measurement, and with it the health check.
+	maxCatchUpTime = time.Second
 )
 
 var errClosed = errors.New("the database is closed")
@@ -26,8 +30,8 @@ var errClosed = errors.New("the database is closed")
 type write struct {
 	ctx context.Context
 	fn  func(context.Context, store.DBTX) error
-	// taken is set by the first of the writer, which then answers on done, and
-	// a caller that gives up.
+	// The writer and a cancelled caller race to set taken. If the writer wins, it
+	// runs fn and replies on done.
 	taken atomic.Bool
 	err   error
 	done  chan struct{}
@@ -37,9 +41,12 @@ type write struct {
 // writes gather while the commit before them is synced.
 type writer struct {
 	conn    *connection
+	space   *spaceKeeper // nil in memory
 	waiting chan *write
-	stopped chan struct{}
-	// turn is held for a batch, or for a checkpoint between two.
+	// unanswered counts the writes that are waiting or running.
+	unanswered atomic.Int64
+	stopped    chan struct{}
+	// turn guards conn. A batch, a checkpoint and a step of an upgrade each hold it.
 	turn    sync.Mutex
 	observe atomic.Pointer[func(int, time.Duration)]
 
@@ -63,6 +70,8 @@ func openWriter(ctx context.Context, uri string) (*writer, error) {
 }
 
 func (w *writer) submit(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
+	w.unanswered.Add(1)
+	defer w.unanswered.Add(-1)
 	call := &write{ctx: ctx, fn: fn, done: make(chan struct{})}
 	if err := w.enqueue(call); err != nil {
 		return err
@@ -76,6 +85,15 @@ func (w *writer) submit(ctx context.Context, fn func(context.Context, store.DBTX
 		<-call.done
 	}
 	return call.err
+}
+
+// catchUp waits briefly for the writes that have been submitted so far.
+func (w *writer) catchUp(ctx context.Context) {
+	if w.unanswered.Load() > 0 {
+		ctx, cancel := context.WithTimeout(ctx, maxCatchUpTime)
+		defer cancel()
+		_ = w.submit(ctx, func(context.Context, store.DBTX) error { return nil })
+	}
 }
 
 func (w *writer) enqueue(call *write) error {
@@ -95,7 +113,7 @@ func (w *writer) enqueue(call *write) error {
 // next returns a write that is already waiting, or nil.
 func (w *writer) next() *write {
 	if len(w.waiting) == 0 {
-		// Requests that are being parsed get a turn, and so share this sync.
+		// Yield, so that requests which are still being parsed can join this batch and share its sync.
 		runtime.Gosched()
 	}
 	select {
@@ -116,12 +134,14 @@ func (w *writer) checkpoint() {
 func (w *writer) migrateStep(ctx context.Context) (left int64, err error) {
 	w.turn.Lock()
 	defer w.turn.Unlock()
+	w.space.makeRoom()
 	return w.conn.migrateStep(ctx)
 }
 
 func (w *writer) commitBatch(first *write) {
 	w.turn.Lock()
 	defer w.turn.Unlock()
+	w.space.makeRoom()
 	if err := w.conn.begin(context.Background()); err != nil {
 		w.refuseWaiting(first, err)
 		return
@@ -137,11 +157,10 @@ func (w *writer) commitBatch(first *write) {
 			break
 		}
 	}
-	// A refusal waits for the commit too: it may rest on a write of this batch.
+	// A callback that returned an error waits for the commit too, since its answer may depend on an earlier write of this batch.
 	err := w.conn.commit()
 	if errors.Is(err, errRolledBack) {
-		// As text, so that no other caller takes the last one's error for its own.
-		err = fmt.Errorf("%w: %s", err, fmt.Sprint(batch[len(batch)-1].err))
+		err = rolledBackBy(batch[len(batch)-1].err)
 	}
 	if observe := w.observe.Load(); observe != nil && err == nil {
 		(*observe)(len(batch), time.Since(started))
@@ -152,6 +171,17 @@ func (w *writer) commitBatch(first *write) {
 		}
 		close(call.done)
 	}
+}
+
+// rolledBackBy is the error for every write of a batch that one write's failure
+// has undone. It quotes the cause without wrapping it, so that no other caller
+// mistakes that for its own.
+func rolledBackBy(cause error) error {
+	err := fmt.Errorf("%w: %s", errRolledBack, fmt.Sprint(cause))
+	if resultCode(cause) == sqlite3.SQLITE_FULL {
+		return fmt.Errorf("%w (%w)", store.ErrFull, err)
+	}
+	return err
 }
 
 // run keeps a panic in one callback from ending the writer and the process.

@@ -1,0 +1,117 @@
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/dibsq/dibsq/sql/store"
+)
+
+// A disk that is quite full would stop a queue for good, because even a delete
+// needs room in the WAL, and the WAL can be reused only once the file has taken
+// in its pages. Two things prevent that. Measure sets a reserve aside, so sends
+// are refused early. If something else eats into the reserve, such as another
+// program or updates that enlarge messages, spaceKeeper protects what is left.
+const (
+	maxReserveBytes = 2 * maxWALBytes
+	// lastBytes is what the file never grows into, so that the WAL can hold a batch of deletes.
+	lastBytes = 1 << 20
+	// A disk with plentyBytes free cannot fill within plentyTime, so it is checked only that often.
+	plentyBytes = 8 << 30
+	plentyTime  = time.Second
+
+	// noPageLimit is SQLite's default for max_page_count.
+	noPageLimit     = 1<<32 - 2
+	selectUsedBytes = `SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size`
+)
+
+// disk is a file system's size and the space on it that this process may use, in bytes.
+type disk struct{ size, free int64 }
+
+// reserve is the space that sends leave to the WAL and to consumers.
+func (d disk) reserve() int64 { return min(maxReserveBytes, d.size/4) }
+
+// files is the real path of a database file, beside which SQLite keeps its WAL.
+type files string
+
+func (f files) size() int64        { return fileSize(string(f)) }
+func (f files) walSize() int64     { return fileSize(string(f) + "-wal") }
+func (f files) disk() (disk, bool) { return statDisk(filepath.Dir(string(f))) }
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Measure implements store.Measurer. Pages that deletes have freed count as free, though the file never shrinks.
+func (s *Store) Measure(ctx context.Context) (used, free int64, err error) {
+	s.writer.catchUp(ctx)
+	err = s.Read(ctx, func(ctx context.Context, db store.DBTX) error {
+		return db.QueryRowContext(ctx, selectUsedBytes).Scan(&used)
+	})
+	if err != nil || s.readers == nil {
+		return used, math.MaxInt64, err
+	}
+	// The files are read first, so that if they grow meanwhile the result is too low rather than too high.
+	ours := s.files.size() + s.files.walSize()
+	d, known := s.files.disk()
+	if !known {
+		return used, math.MaxInt64, nil
+	}
+	return used, max(0, d.free+ours-d.reserve()-used), nil
+}
+
+// spaceKeeper keeps a nearly full disk usable. It belongs to the writer.
+type spaceKeeper struct {
+	files     files
+	conn      *connection
+	nextCheck time.Time
+	limited   bool
+}
+
+// makeRoom runs before each transaction. While space is short, it empties the
+// WAL each time so that the WAL need not grow, and caps the file at a size that
+// the disk can hold. A write that would pass the cap fails, and deletes still work.
+func (k *spaceKeeper) makeRoom() {
+	if k == nil || time.Now().Before(k.nextCheck) {
+		return
+	}
+	d, known := k.files.disk()
+	if !known || d.free > plentyBytes {
+		k.nextCheck = time.Now().Add(plentyTime)
+	} else if d.free-k.files.walSize() < d.reserve()/2 { // the file may yet grow by all that is in the WAL
+		k.limitGrowth()
+		return
+	}
+	if k.limited {
+		k.limited = k.setPageLimit(noPageLimit) != nil
+	}
+}
+
+// limitGrowth ignores its own failures: the transaction that follows meets the same fault, and reports it.
+func (k *spaceKeeper) limitGrowth() {
+	// RESTART keeps the WAL's space, which TRUNCATE would give to whatever is filling the disk.
+	_ = k.conn.exec("PRAGMA wal_checkpoint(RESTART)")
+	var pageSize int64
+	d, known := k.files.disk()
+	if !known || k.conn.conn.QueryRowContext(context.Background(), "PRAGMA page_size").Scan(&pageSize) != nil {
+		return
+	}
+	// A new page takes space twice, in the WAL and then in the file.
+	growth := max(0, d.free-lastBytes) / 2
+	k.limited = true
+	_ = k.setPageLimit((k.files.size() + growth) / pageSize)
+}
+
+// setPageLimit bypasses the cache of prepared statements, since each limit is a new statement.
+func (k *spaceKeeper) setPageLimit(pages int64) error {
+	_, err := k.conn.conn.ExecContext(context.Background(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+	return err
+}
