@@ -19,7 +19,7 @@ BENCH ?= .
 CFN_LINT ?= cfn-lint
 
 .PHONY: build lambda build-Function build-Pusher wasm edge-wasm cgi-wasm release libsql-dev lambda-dev edge-dev \
-	test test-tools race soak bench generate check lint typecheck help
+	test test-tools race sqs-clients soak bench generate check lint typecheck help
 
 build: ## build dist/dibsq
 	$(BUILD) -o dist/dibsq ./local/dibsq
@@ -59,6 +59,9 @@ race: ## run the in-process tests under the race detector, which needs a C compi
 	CGO_ENABLED=1 go test -race ./client/... ./dibsqtest/... ./functions/... ./internal/... ./local/... ./sql/...
 	CGO_ENABLED=1 go -C test test -race ./suite
 
+sqs-clients: $(NODE_TOOLS) ## run the aws CLI, boto3, Celery, sqs-consumer and OpenTofu against dibsq; needs micromamba
+	test/sqs/clients/run.sh
+
 soak: test-tools ## the long form of the fault tests, and the fuzzers
 	test/faults/soak.sh
 
@@ -75,14 +78,14 @@ check: lint typecheck ## run the linters and the type checkers, and fail on stal
 
 lint: $(NODE_TOOLS)
 	$(LINTER) run
-	cd test && $(LINTER) run
+	cd test && $(LINTER) run --build-tags sqsclients
 	$(WASI) $(LINTER) run --build-tags sqlite3_dotlk ./wasm/edge ./wasm/cgi
 	test/node_modules/.bin/biome ci --colors=off --error-on-warnings
 	$(CFN_LINT) template.yaml
 
 typecheck: $(WORKER_TOOLS)
 	go vet ./...
-	go -C test vet ./...
+	go -C test vet -tags sqsclients ./...
 	$(WASI) go vet -tags sqlite3_dotlk ./wasm/edge ./wasm/cgi
 	wasm/worker/node_modules/.bin/tsc -p wasm/worker
 	wasm/worker/node_modules/.bin/tsc -p functions/internal/console
