@@ -28,7 +28,7 @@ func TestAzureFailedAuthenticationWritesAndRevealsNothing(t *testing.T) {
 			"too old":       q.Request("POST", path, body, "x-ms-date", dated(-16*time.Minute)),
 			"in the future": q.Request("POST", path, body, "x-ms-date", dated(16*time.Minute)),
 			"not specified": q.Request("POST", path, body, "x-ms-date", ""),
-			"Entra ID":      q.Unsigned("POST", path, body, "Authorization", "Bearer token"),
+			"Web Token":     q.Unsigned("POST", path, body, "Authorization", "Bearer token"),
 		} {
 			reply := harness.Do(t, request)
 			harness.RequireAzureError(t, reply, 403, "AuthenticationFailed")

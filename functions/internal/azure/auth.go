@@ -12,14 +12,16 @@ import (
 // grant returns nil for an operation that the caller's credentials permit.
 type grant func(operation) error
 
+func grantAll(operation) error { return nil }
+
 func (r *request) authenticate() (grant, error) {
 	authorization := r.Request.Header.Get("Authorization")
 	scheme, credentials, _ := strings.Cut(authorization, " ")
 	switch lite := strings.EqualFold(scheme, "SharedKeyLite"); {
 	case lite || strings.EqualFold(scheme, "SharedKey"):
-		return func(operation) error { return nil }, r.verifySharedKey(credentials, lite)
+		return grantAll, r.verifySharedKey(credentials, lite)
 	case strings.EqualFold(scheme, "Bearer"):
-		return nil, errNoEntraID
+		return grantAll, r.verifyBearer(credentials)
 	case authorization != "":
 		return nil, errAuthFormat
 	case r.query.Has("sig"):
