@@ -48,6 +48,19 @@ func TestMNSFailedAuthenticationWritesAndRevealsNothing(t *testing.T) {
 	require.Empty(t, q.Peek(t))
 }
 
+func TestMNSSaysWhyAKeyOrSignatureIsWrong(t *testing.T) {
+	_, q := startMNS(t)
+	stranger, wrongKey := q.MNS, q.MNS
+	stranger.KeyID, wrongKey.Secret = "stranger", "wrong"
+	require.Contains(t, harness.RequireMNSError(t, stranger.Do(t, "GET", q.Path(), ""), 403, "InvalidAccessKeyId"), "does not exist")
+
+	v2 := wrongKey.Request("GET", q.Path(), "")
+	require.Contains(t, harness.RequireMNSError(t, harness.Do(t, v2), 403, "SignatureDoesNotMatch"),
+		"\nGET\n\n\n"+v2.Header.Get("Date")+"\nx-mns-version:2015-06-06\n"+q.Path())
+	require.Contains(t, harness.RequireMNSError(t, harness.Do(t, wrongKey.RequestV4("GET", q.Path(), "")), 403, "SignatureDoesNotMatch"),
+		"/cn-hangzhou/mns/aliyun_v4_request\nGET\n"+q.Path()+"\n")
+}
+
 func TestMNSSignaturesThatMustVerify(t *testing.T) {
 	target, q := startMNS(t)
 	body, now := harness.MNSBody("job"), target.Now().UTC()

@@ -88,6 +88,7 @@ func TestMNSRefusesBadMessagesAndStoresNothing(t *testing.T) {
 		harness.MNSBody("a", "<MessageGroupId>g</MessageGroupId>"):                                  {"InvalidArgument", "FIFO"},
 		harness.MNSBody("a", userProperty("a..b", "v", "STRING")):                                   {"InvalidArgument", "Name"},
 		harness.MNSBody("a", userProperty("a", "v", "DATE")):                                        {"InvalidArgument", "Type"},
+		harness.MNSBody("a", userProperty("a", "?", "BINARY")):                                      {"InvalidArgument", "base64"},
 		harness.MNSBody("a", systemProperty("unknown", "v")):                                        {"InvalidArgument", "Name"},
 		harness.Element("Messages"):                                                                 {"InvalidArgument", "between 1 and 16."},
 		harness.Element("Messages", strings.Repeat(harness.MNSBody("a"), 17)):                       {"InvalidArgument", "between 1 and 16."},
@@ -127,7 +128,7 @@ func TestMNSBatchSendRepliesInOrderAndStoresWhatItCan(t *testing.T) {
 }
 
 func property(entry, name, value, kind string) string {
-	return harness.Element(entry, harness.Element("Name", name), harness.Element("Value", value), harness.Element("Type", kind))
+	return harness.Element(entry, harness.Element("Name", name), "\n", harness.Element("Value", value), "\n", harness.Element("Type", kind), "\n") + "\n"
 }
 
 func userProperty(name, value, kind string) string {
@@ -138,10 +139,11 @@ func systemProperty(name, value string) string {
 	return harness.Element("SystemProperties", "\n", property("SystemPropertyValue", name, value, "STRING"))
 }
 
-func TestMNSPropertiesComeBackOnPeekAndReceive(t *testing.T) {
+// The PHP client needs this order and this white space, and reads nothing after the user's properties.
+func TestMNSPropertiesComeLastOnPeekAndReceive(t *testing.T) {
 	_, q := startMNS(t)
-	properties := userProperty("order.id", " &lt;42&gt; 号", "NUMBER") + systemProperty("traceparent", "00-ab-01")
-	q.Send(t, "job", properties)
-	require.Contains(t, q.Do(t, "GET", q.Messages("?peekonly=true"), "").Body, properties)
-	require.Contains(t, q.Do(t, "GET", q.Messages(""), "").Body, properties)
+	user, system := userProperty("order.id", " &lt;42&gt; 号", "NUMBER"), systemProperty("traceparent", "00-ab-01")
+	q.Send(t, "job", user, system)
+	require.Contains(t, q.Do(t, "GET", q.Messages("?peekonly=true"), "").Body, system+user+"</Message>")
+	require.Contains(t, q.Do(t, "GET", q.Messages(""), "").Body, "</NextVisibleTime>"+system+user+"</Message>")
 }

@@ -77,7 +77,8 @@ func TestMNSListPages(t *testing.T) {
 	mns := target.MNS()
 	var urls []string
 	for _, letter := range "abcd" {
-		urls = append(urls, harness.Element("Queue", harness.Element("QueueURL", target.URL+mns.NewQueue(t, prefix+string(letter)).Path())))
+		q := mns.NewQueue(t, prefix+string(letter))
+		urls = append(urls, harness.Element("Queue", harness.Element("QueueURL", target.URL+q.Path()), harness.Element("QueueName", q.Name)))
 	}
 	list := func(headers ...string) string {
 		return mns.Do(t, "GET", "/queues", "", append([]string{"x-mns-prefix", prefix, "x-mns-ret-number", "2"}, headers...)...).Body

@@ -17,8 +17,10 @@ import (
 // signature is what an Authorization header claims.
 type signature struct {
 	keyID, value string
-	// compute gives the value for a secret and one of the request's dates.
-	compute func(secret string, d date) string
+	// text returns the string to sign for one of the request's dates.
+	text func(d date) string
+	// sign returns the signature of that string.
+	sign func(secret, text string, d date) string
 }
 
 // date is a date header as sent and as understood.
@@ -52,11 +54,11 @@ func (r *request) authenticate() (*account.Caller, error) {
 	}
 	signed := slices.ContainsFunc(caller.Secrets, func(secret string) bool {
 		return slices.ContainsFunc(dates, func(d date) bool {
-			return hmac.Equal([]byte(claimed.compute(secret, d)), []byte(claimed.value))
+			return hmac.Equal([]byte(claimed.sign(secret, claimed.text(d), d)), []byte(claimed.value))
 		})
 	})
 	if !signed {
-		return nil, errSignature
+		return nil, signatureMismatch(claimed.text(dates[0]))
 	}
 	if owner := r.Accounts.Account(r.HostLabel()); owner != nil && owner.Name != caller.Account {
 		return nil, errAccessDenied
@@ -93,8 +95,10 @@ func (r *request) dates() ([]date, error) {
 		return nil, errTimeExpired
 	}
 	dates := []date{{deciding, at}}
-	if at, err := http.ParseTime(standard); err == nil && standard != deciding {
-		dates = append(dates, date{standard, at})
+	if standard != deciding {
+		if at, err := http.ParseTime(standard); err == nil {
+			dates = append(dates, date{standard, at})
+		}
 	}
 	return dates, nil
 }

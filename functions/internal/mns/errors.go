@@ -25,8 +25,7 @@ var (
 	errDateFormat       = fault{400, "InvalidDateHeader", "The Date header format is invalid."}
 	errNoVersion        = fault{400, "MissingVersionHeader", "x-mns-version header is required."}
 	errTimeExpired      = fault{408, "TimeExpired", "The http request you sent is expired."}
-	errUnknownKey       = fault{403, "InvalidAccessKeyId", "The access Id you provided is not exist."}
-	errSignature        = fault{403, "SignatureDoesNotMatch", "The request signature we calculated does not match the signature you provided. Check your key and signing method."}
+	errUnknownKey       = fault{403, "InvalidAccessKeyId", "The access Id you provided does not exist."}
 	errAccessDenied     = fault{403, "AccessDenied", "The OwnerId that your Access Key Id associated to is forbidden for this operation."}
 	errNoSTS            = fault{403, "AccessDenied", "dibsq does not support STS security tokens. Use an account's key or a user's."}
 	errDigest           = fault{400, "InvalidDigest", "The Content-MD5 you specified is invalid."}
@@ -65,6 +64,12 @@ func invalidArgument(message string) fault { return fault{400, "InvalidArgument"
 
 func outOfRange(name string, allowed queue.Range, unit string) fault {
 	return invalidArgument(fmt.Sprintf("The value of %s should between %d and %d%s.", name, allowed.Min, allowed.Max, unit))
+}
+
+// signatureMismatch shows what the server signed, so that a client's author can find the difference.
+func signatureMismatch(signed string) fault {
+	return fault{403, "SignatureDoesNotMatch", "The request signature we calculated does not match the signature you provided. " +
+		"Check your key and signing method. The string to sign was:\n" + signed}
 }
 
 func invalidQueryItem(name string) fault {

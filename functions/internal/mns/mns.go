@@ -87,7 +87,7 @@ func (d *Dialect) Serve(call *wire.Call) (err error) {
 func identify(call *wire.Call) string {
 	var id [12]byte
 	rand.Read(id[:])
-	call.RequestID = fmt.Sprintf("%X", id)
+	call.RequestID = upperHex(id[:])
 	call.SetHeader("x-mns-request-id", call.RequestID)
 	call.SetHeader("x-mns-version", version)
 	call.SetHeader("Server", "dibsq")
@@ -147,6 +147,8 @@ func number(name, text string, allowed queue.Range, unit string) (*int64, error)
 	}
 	return &value, nil
 }
+
+func upperHex(data []byte) string { return fmt.Sprintf("%X", data) }
 
 func replyXML(call *wire.Call, status int, root string, content func(*xmldoc.Writer)) error {
 	w := xmldoc.NewWriter()

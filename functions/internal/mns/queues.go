@@ -92,11 +92,13 @@ func (r *request) getQueue() error {
 	if err != nil {
 		return err
 	}
-	return replyXML(r.Call, http.StatusOK, "Queue", func(w *xmldoc.Writer) { writeAttributes(w, q, counts) })
+	return replyXML(r.Call, http.StatusOK, "Queue", func(w *xmldoc.Writer) {
+		w.Text("QueueName", q.Name)
+		writeAttributes(w, q, counts)
+	})
 }
 
 func writeAttributes(w *xmldoc.Writer, q queue.Queue, counts queue.Counts) {
-	w.Text("QueueName", q.Name)
 	w.Int("CreateTime", q.CreatedAt.Unix())
 	w.Int("LastModifyTime", q.ModifiedAt.Unix())
 	w.Int("DelaySeconds", q.Settings.Delay)
@@ -143,6 +145,7 @@ func (r *request) listQueues() error {
 		for _, q := range queues {
 			w.Element("Queue", func() {
 				w.Text("QueueURL", r.queueURL(q))
+				w.Text("QueueName", q.Name)
 				if counts != nil {
 					writeAttributes(w, q, counts[q.Name])
 				}

@@ -46,6 +46,7 @@ func (r *request) receive(count int64) error {
 	return replyMessages(r, held, func(w *xmldoc.Writer, m queue.Held) {
 		writeMessage(w, m.Message)
 		writeLease(w, m.Receipt, m.VisibleAt)
+		r.writeProperties(w, m.Message)
 	})
 }
 
@@ -54,7 +55,10 @@ func (r *request) peek(count int64) error {
 	if err != nil {
 		return err
 	}
-	return replyMessages(r, messages, writeMessage)
+	return replyMessages(r, messages, func(w *xmldoc.Writer, m queue.Message) {
+		writeMessage(w, m)
+		r.writeProperties(w, m)
+	})
 }
 
 func replyMessages[M any](r *request, messages []M, write func(*xmldoc.Writer, M)) error {
@@ -82,5 +86,4 @@ func writeMessage(w *xmldoc.Writer, m queue.Message) {
 	w.Int("FirstDequeueTime", firstReceived.UnixMilli())
 	w.Int("DequeueCount", m.ReceiveCount)
 	w.Int("Priority", m.Priority)
-	writeProperties(w, m.Properties)
 }

@@ -2,7 +2,6 @@ package mns
 
 import (
 	"crypto/md5"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -106,6 +105,7 @@ func writeSent(w *xmldoc.Writer, m queue.Held, withHandle bool) {
 }
 
 func writeIdentity(w *xmldoc.Writer, m queue.Message) {
-	w.Text("MessageId", fmt.Sprintf("%X", m.ID[:]))
-	w.Text("MessageBodyMD5", fmt.Sprintf("%X", md5.Sum([]byte(m.Body))))
+	w.Text("MessageId", upperHex(m.ID[:]))
+	digest := md5.Sum([]byte(m.Body))
+	w.Text("MessageBodyMD5", upperHex(digest[:]))
 }

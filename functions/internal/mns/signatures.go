@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
@@ -22,24 +23,29 @@ func (r *request) signatureV2(credentials string) (signature, error) {
 		return signature{}, errAuthFormat
 	}
 	header := r.Request.Header
-	return signature{keyID, value, func(secret string, d date) string {
-		text := strings.Join([]string{
+	text := func(d date) string {
+		return strings.Join([]string{
 			r.Request.Method, header.Get("Content-Md5"), header.Get("Content-Type"), d.text,
 			wire.Canonical(wire.Fields(header, "x-mns-")) + r.Target,
 		}, "\n")
+	}
+	sign := func(secret, text string, _ date) string {
 		return base64.StdEncoding.EncodeToString(wire.HMAC(sha1.New, []byte(secret), text))
-	}}, nil
+	}
+	return signature{keyID, value, text, sign}, nil
 }
 
 // v4Variants are the public cloud's scheme and the private cloud's, with the word that each keys with.
 var v4Variants = map[string]string{"MNS4-HMAC-SHA256": "aliyun_v4", "APSARA-MNS4-HMAC-SHA256": "apsara_v4"}
 
-var v4Credentials = regexp.MustCompile(`^Credential=([^/]+)/\d{8}/([^/]*)/mns/\w+, *Signature=(\w+)$`)
+var v4Credentials = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^Credential=([^/]+)/\d{8}/([^/]*)/mns/\w+, *Signature=(\w+)$`)
+})
 
 // signatureV4 takes any region, and builds the rest of the scope itself, so
 // that a key derived for another day does not verify.
 func (r *request) signatureV4(scheme, variant, credentials string) (signature, error) {
-	match := v4Credentials.FindStringSubmatch(credentials)
+	match := v4Credentials().FindStringSubmatch(credentials)
 	if match == nil {
 		return signature{}, errAuthFormat
 	}
@@ -48,20 +54,25 @@ func (r *request) signatureV4(scheme, variant, credentials string) (signature, e
 		return signature{}, invalidArgument("the path has a malformed percent escape")
 	}
 	keyID, region, value := match[1], match[2], match[3]
-	return signature{keyID, value, func(secret string, d date) string {
-		scope := []string{d.time.UTC().Format("20060102"), region, "mns", variant + "_request"}
-		key := []byte(variant + secret)
-		for _, part := range scope {
-			key = wire.HMAC(sha256.New, key, part)
-		}
+	scope := func(d date) []string {
+		return []string{d.time.UTC().Format("20060102"), region, "mns", variant + "_request"}
+	}
+	text := func(d date) string {
 		header := r.Request.Header
 		fields := slices.Concat(wire.Fields(header, "content-md5"), wire.Fields(header, "content-type"), wire.Fields(header, "x-mns-"))
-		text := strings.Join([]string{
-			scheme, d.time.UTC().Format("20060102T150405Z"), strings.Join(scope, "/"), r.Request.Method,
+		return strings.Join([]string{
+			scheme, d.time.UTC().Format("20060102T150405Z"), strings.Join(scope(d), "/"), r.Request.Method,
 			strings.ReplaceAll(percentEncode(path), "%2F", "/"), canonicalQuery(r.query), wire.Canonical(fields), "",
 		}, "\n")
+	}
+	sign := func(secret, text string, d date) string {
+		key := []byte(variant + secret)
+		for _, part := range scope(d) {
+			key = wire.HMAC(sha256.New, key, part)
+		}
 		return hex.EncodeToString(wire.HMAC(sha256.New, key, text))
-	}}, nil
+	}
+	return signature{keyID, value, text, sign}, nil
 }
 
 func canonicalQuery(query wire.Query) string {
