@@ -54,6 +54,72 @@ func TestAzureServicePropertiesChangeOnlyWhereSent(t *testing.T) {
 		"</Logging>"+harness.Element("HourMetrics", off)+harness.Element("MinuteMetrics", off)+"<Cors />")
 }
 
+func TestAzureServicePropertiesReadBackAsSent(t *testing.T) {
+	azure := harness.New(t).Azure()
+	const off = "<RetentionPolicy><Enabled>false</Enabled></RetentionPolicy>"
+	plain := harness.Element("Logging", "<Version>1.0</Version><Read>false</Read><Write>false</Write><Delete>false</Delete>", off) +
+		harness.Element("HourMetrics", "<Version>1.0</Version><Enabled>false</Enabled>", off) +
+		harness.Element("MinuteMetrics", "<Version>1.0</Version><Enabled>false</Enabled>", off) + "<Cors />"
+	const offWithDays = "<RetentionPolicy><Enabled>false</Enabled><Days>7</Days></RetentionPolicy>"
+	unusual := harness.Element("Logging", "<Version>2.0</Version><Read>true</Read><Write>false</Write><Delete>true</Delete>", offWithDays) +
+		harness.Element("HourMetrics", "<Version>2.0</Version><Enabled>false</Enabled><IncludeAPIs>true</IncludeAPIs>", offWithDays) +
+		harness.Element("MinuteMetrics", "<Version>1.0</Version><Enabled>false</Enabled><IncludeAPIs>false</IncludeAPIs>", off) +
+		"<Cors><CorsRule><AllowedMethods>get, Put</AllowedMethods><AllowedOrigins>https://a.example, https://b.example</AllowedOrigins>" +
+		"<AllowedHeaders /><ExposedHeaders>x-a, x-b</ExposedHeaders><MaxAgeInSeconds>0</MaxAgeInSeconds></CorsRule></Cors>"
+	for _, sent := range []string{unusual, plain} {
+		require.Equal(t, 202, setProperties(t, azure, sent).Status)
+		require.Contains(t, azure.Do(t, "GET", propertiesPath, "").Body, harness.Element("StorageServiceProperties", sent))
+	}
+	for _, notKept := range []string{"<DefaultServiceVersion>2020-02-10</DefaultServiceVersion>", "<Logging><Colour>red</Colour></Logging>"} {
+		harness.RequireAzureError(t, setProperties(t, azure, notKept), 400, "InvalidXmlDocument")
+	}
+}
+
+func TestAzureCORSWildcardsMatchSubdomainsOnly(t *testing.T) {
+	azure := harness.New(t).Azure()
+	for _, neverMatches := range []string{"https://app*.example.com", "https://*", "https://*.*.example.com", "http://localhost:*"} {
+		harness.RequireAzureError(t, setProperties(t, azure, harness.Element("Cors", corsRule(neverMatches, "GET"))), 400, "InvalidXmlDocument")
+	}
+	require.Equal(t, 202, setProperties(t, azure, harness.Element("Cors", corsRule("https://*.example.com,*.example.org", "GET"))).Status)
+	t.Cleanup(func() { setProperties(t, azure, "<Cors/>") })
+	for origin, status := range map[string]int{
+		"https://app.example.com": 200, "https://a.b.example.com": 200, "http://app.example.org": 200,
+		"https://example.com": 403, "https://.example.com": 403, "https://badexample.com": 403, "http://app.example.com": 403,
+		"https://app.example.com:8443": 403, "https://app.example.com.evil.test": 403, "https://evil.test/.example.com": 403,
+	} {
+		reply := harness.Do(t, azure.Unsigned("OPTIONS", "/jobs", "", "Origin", origin, "Access-Control-Request-Method", "GET"))
+		require.Equal(t, status, reply.Status, origin)
+		if status == 200 {
+			require.Equal(t, origin, reply.Header.Get("Access-Control-Allow-Origin"))
+		}
+	}
+}
+
+func TestAzureRefusesCallsMeantForOtherServices(t *testing.T) {
+	_, q := start(t)
+	q.Put(t, "job", "")
+	container := harness.Name("container")
+	for code, calls := range map[string][][]string{
+		"InvalidQueryParameterValue": {
+			{"PUT", "/" + container + "?restype=container"}, {"PUT", "/" + container + "?restype=share"},
+			{"PUT", "/" + container + "?resource=filesystem"}, {"DELETE", "/" + q.Name + "?restype=container"},
+			{"DELETE", q.Messages("?restype=directory")}, {"DELETE", q.Messages("?recursive=true")},
+		},
+		"UnsupportedHeader": {
+			{"PUT", "/" + container, "x-ms-blob-type", "BlockBlob"}, {"PUT", "/" + container, "DataServiceVersion", "3.0"},
+			{"GET", q.Messages(""), "x-ms-range", "bytes=0-9"}, {"DELETE", q.Messages(""), "x-ms-delete-snapshots", "include"},
+		},
+	} {
+		for _, call := range calls {
+			reply := q.Do(t, call[0], call[1], "", call[2:]...)
+			harness.RequireAzureError(t, reply, 400, code)
+			require.Contains(t, reply.Body, "only the Queue service")
+		}
+	}
+	harness.RequireAzureError(t, q.Do(t, "GET", "/"+container+"?comp=metadata", ""), 404, "QueueNotFound")
+	require.Equal(t, []string{"job"}, q.Peek(t))
+}
+
 func TestAzureCORS(t *testing.T) {
 	azure := harness.New(t).Azure()
 	require.Equal(t, 202, setProperties(t, azure, harness.Element("Cors", corsRule("https://app.example", "GET,PUT"), corsRule("*", "DELETE"))).Status)

@@ -2,11 +2,11 @@ package azure
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/ascii"
 )
 
 // address is what a request's host and path name.
@@ -58,13 +58,13 @@ func (a address) queueName() string {
 
 func (a address) messageID() string { return a.segments[2] }
 
-var queueNameForm = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+var queueNameCharacters = ascii.SetOf(ascii.Lower, ascii.Digits, "-")
 
 func checkQueueName(name string) error {
 	if length := utf8.RuneCountInString(name); length < 3 || length > 63 {
 		return errNameLength
 	}
-	if !queueNameForm.MatchString(name) {
+	if !queueNameCharacters.Spans(name) || !ascii.OnlySeparates(name, "-") {
 		return errNameForm
 	}
 	return nil

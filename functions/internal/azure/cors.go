@@ -1,12 +1,14 @@
 package azure
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/dibsq/dibsq/functions/internal/ascii"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
@@ -27,11 +29,35 @@ type corsRule struct {
 	AllowedHeaders []string `json:"allowed_headers"`
 	ExposedHeaders []string `json:"exposed_headers"`
 	MaxAgeSeconds  int64    `json:"max_age_seconds"`
+	// Sent holds the four lists as the client wrote them, by element. Rules stored in format 1 lack it.
+	Sent map[string]string `json:"sent,omitempty"`
 }
 
 func (c corsRule) allows(origin, method string, headers []string) bool {
-	return (c.allowsAnyOrigin() || slices.Contains(c.Origins, origin)) && slices.Contains(c.Methods, method) &&
+	return slices.ContainsFunc(c.Origins, func(pattern string) bool { return matchesOrigin(pattern, origin) }) &&
+		slices.Contains(c.Methods, method) &&
 		!slices.ContainsFunc(headers, func(name string) bool { return !listsHeader(c.AllowedHeaders, name) })
+}
+
+// matchesOrigin takes "*", an exact origin, or one such as "https://*.example.com",
+// which matches the subdomains of example.com at any depth.
+func matchesOrigin(pattern, origin string) bool {
+	scheme, parent, forSubdomains := strings.Cut(pattern, "*.")
+	if !forSubdomains {
+		return pattern == "*" || pattern == origin
+	}
+	originScheme, host, _ := strings.Cut(origin, "://")
+	labels, inParent := strings.CutSuffix(host, "."+parent)
+	return (scheme == "" || scheme == originScheme+"://") && inParent && labels != "" && hostCharacters.Spans(labels)
+}
+
+var hostCharacters = ascii.SetOf(ascii.Letters, ascii.Digits, "-_.")
+
+// isOriginPattern reports whether a "*" in an origin stands where matchesOrigin looks for it.
+func isOriginPattern(pattern string) bool {
+	before, after, hasWildcard := strings.Cut(pattern, "*")
+	return !hasWildcard || pattern == "*" ||
+		(before == "" || strings.HasSuffix(before, "://")) && len(after) > 1 && after[0] == '.' && !strings.Contains(after, "*")
 }
 
 func (c corsRule) allowsAnyOrigin() bool { return slices.Contains(c.Origins, "*") }
@@ -107,14 +133,26 @@ func readCORS(read *xmldoc.Reader, cors *xmldoc.Element) *[]corsRule {
 	rules, size := []corsRule{}, 0
 	for _, e := range read.List(cors, "CorsRule") {
 		read.Require(e, "AllowedMethods", "AllowedOrigins", "AllowedHeaders", "ExposedHeaders", "MaxAgeInSeconds")
+		read.Only(e, "AllowedMethods", "AllowedOrigins", "AllowedHeaders", "ExposedHeaders", "MaxAgeInSeconds")
+		sent := map[string]string{}
 		list := func(name string) []string {
-			text := read.Word(e, name)
-			size += len(text)
-			return checkedCORSList(read, name, commaList(text))
+			sent[name] = read.Word(e, name)
+			size += len(sent[name])
+			if size > maxCORSBytes {
+				return nil
+			}
+			return checkedCORSList(read, name, commaList(sent[name]))
 		}
 		rule := corsRule{
 			Methods: list("AllowedMethods"), Origins: list("AllowedOrigins"),
-			AllowedHeaders: list("AllowedHeaders"), ExposedHeaders: list("ExposedHeaders"),
+			AllowedHeaders: list("AllowedHeaders"), ExposedHeaders: list("ExposedHeaders"), Sent: sent,
+		}
+		if len(rules) == maxCORSRules || size > maxCORSBytes {
+			read.Reject("Cors", "holds at most 5 rules and 2 KiB")
+			return nil
+		}
+		if slices.ContainsFunc(rule.Origins, func(origin string) bool { return !isOriginPattern(origin) }) {
+			read.Reject("AllowedOrigins", "may have * only by itself, or for subdomains as in https://*.example.com")
 		}
 		for i := range rule.Methods {
 			if rule.Methods[i] = strings.ToUpper(rule.Methods[i]); !slices.Contains(corsMethods, rule.Methods[i]) {
@@ -130,9 +168,6 @@ func readCORS(read *xmldoc.Reader, cors *xmldoc.Element) *[]corsRule {
 			read.Reject("MaxAgeInSeconds", "must be from 0 to 2147483647")
 		}
 		rules = append(rules, rule)
-	}
-	if len(rules) > maxCORSRules || size > maxCORSBytes {
-		read.Reject("Cors", "holds at most 5 rules and 2 KiB")
 	}
 	return &rules
 }
@@ -155,11 +190,12 @@ func checkedCORSList(read *xmldoc.Reader, name string, entries []string) []strin
 
 func writeCORS(w *xmldoc.Writer, rules []corsRule) {
 	for _, rule := range rules {
+		list := func(name string, entries []string) { w.Text(name, cmp.Or(rule.Sent[name], strings.Join(entries, ","))) }
 		w.Element("CorsRule", func() {
-			w.Text("AllowedMethods", strings.Join(rule.Methods, ","))
-			w.Text("AllowedOrigins", strings.Join(rule.Origins, ","))
-			w.Text("AllowedHeaders", strings.Join(rule.AllowedHeaders, ","))
-			w.Text("ExposedHeaders", strings.Join(rule.ExposedHeaders, ","))
+			list("AllowedMethods", rule.Methods)
+			list("AllowedOrigins", rule.Origins)
+			list("AllowedHeaders", rule.AllowedHeaders)
+			list("ExposedHeaders", rule.ExposedHeaders)
 			w.Int("MaxAgeInSeconds", rule.MaxAgeSeconds)
 		})
 	}

@@ -4,11 +4,11 @@ import (
 	"maps"
 	"math"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/dibsq/dibsq/functions/internal/ascii"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
@@ -67,8 +67,12 @@ func (r *request) setMetadata() error {
 	return r.Reply(http.StatusNoContent)
 }
 
-// A name is a C# identifier, and so also a safe XML element name.
-var metadataName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+var identifierCharacters = ascii.SetOf(ascii.Lower, ascii.Digits, "_")
+
+// isMetadataName reports whether a name is a C# identifier, and so also safe as an XML element's name.
+func isMetadataName(name string) bool {
+	return name != "" && identifierCharacters.Spans(name) && !strings.Contains(ascii.Digits, name[:1])
+}
 
 // metadata has lower-case names, since Lambda and Workers drop the case of header names.
 func (r *request) metadata() (map[string]string, error) {
@@ -80,7 +84,7 @@ func (r *request) metadata() (map[string]string, error) {
 		switch {
 		case name == "":
 			return nil, errEmptyMetadataKey
-		case !metadataName.MatchString(name) || field.Repeated:
+		case !isMetadataName(name) || field.Repeated:
 			return nil, errInvalidMetadata.with("HeaderName", field.Name, "Reason", "a name is a C# identifier, given once")
 		case !wire.IsPrintableASCII(field.Value):
 			return nil, errInvalidMetadata.with("HeaderName", field.Name, "Reason", "a value is printable ASCII")

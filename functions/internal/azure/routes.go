@@ -76,6 +76,9 @@ var routes = map[string]map[string]operation{
 var resourceByDepth = []string{"/", "/queue", "/queue/messages", "/queue/messages/id"}
 
 func (r *request) route() (operation, error) {
+	if err := r.checkService(); err != nil {
+		return operation{}, err
+	}
 	depth := len(r.segments)
 	if depth >= len(resourceByDepth) || depth > 1 && !strings.EqualFold(r.segments[1], "messages") {
 		return operation{}, errInvalidURI

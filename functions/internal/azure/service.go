@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 
@@ -8,9 +9,17 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
 
-// serviceProperties are stored as JSON, and merged with those already there: a
-// nil section is left as it was, and a section that is present has every field.
-// Only the CORS rules have an effect.
+const (
+	defaultAnalyticsVersion = "1.0"
+	maxVersionLength        = 32
+	maxRetentionDays        = 365
+)
+
+// serviceProperties are stored as a JSON merge patch over the earlier ones. A
+// nil section is omitted, and so stays as it was. Within a section every field
+// is written, and a null removes what an earlier call had set.
+//
+// Only the CORS rules have an effect. The rest is kept so that it reads back as it was sent.
 type serviceProperties struct {
 	Logging       *logging    `json:"logging,omitempty"`
 	HourMetrics   *metrics    `json:"hour_metrics,omitempty"`
@@ -18,17 +27,26 @@ type serviceProperties struct {
 	CORS          *[]corsRule `json:"cors,omitempty"`
 }
 
-type logging struct {
-	Read          bool  `json:"read"`
-	Write         bool  `json:"write"`
-	Delete        bool  `json:"delete"`
+// analytics is what the logging and metrics sections have in common.
+type analytics struct {
+	Version string `json:"version"`
+	// RetentionDays is 0 while the retention policy is off.
 	RetentionDays int64 `json:"retention_days"`
+	// UnusedDays are the days sent with a policy that is off.
+	UnusedDays *int64 `json:"unused_days"`
+}
+
+type logging struct {
+	analytics
+	Read   bool `json:"read"`
+	Write  bool `json:"write"`
+	Delete bool `json:"delete"`
 }
 
 type metrics struct {
-	Enabled       bool  `json:"enabled"`
-	IncludeAPIs   bool  `json:"include_apis"`
-	RetentionDays int64 `json:"retention_days"`
+	analytics
+	Enabled     bool  `json:"enabled"`
+	IncludeAPIs *bool `json:"include_apis"`
 }
 
 func (r *request) serviceProperties() (serviceProperties, error) {
@@ -50,6 +68,7 @@ func (r *request) setServiceProperties() error {
 		return errInvalidXML.with("Reason", "the body is empty, and must be StorageServiceProperties")
 	}
 	var read xmldoc.Reader
+	read.Only(root, "Logging", "HourMetrics", "MinuteMetrics", "Cors")
 	change := serviceProperties{
 		Logging:       readLogging(&read, read.Child(root, "Logging")),
 		HourMetrics:   readMetrics(&read, read.Child(root, "HourMetrics")),
@@ -75,9 +94,12 @@ func readLogging(read *xmldoc.Reader, e *xmldoc.Element) *logging {
 	if e == nil {
 		return nil
 	}
+	read.Only(e, "Version", "Read", "Write", "Delete", "RetentionPolicy")
 	return &logging{
-		Read: isTrue(read.Bool(e, "Read")), Write: isTrue(read.Bool(e, "Write")), Delete: isTrue(read.Bool(e, "Delete")),
-		RetentionDays: readRetention(read, e),
+		analytics: readAnalytics(read, e),
+		Read:      isTrue(read.Bool(e, "Read")),
+		Write:     isTrue(read.Bool(e, "Write")),
+		Delete:    isTrue(read.Bool(e, "Delete")),
 	}
 }
 
@@ -85,24 +107,26 @@ func readMetrics(read *xmldoc.Reader, e *xmldoc.Element) *metrics {
 	if e == nil {
 		return nil
 	}
-	return &metrics{
-		Enabled: isTrue(read.Bool(e, "Enabled")), IncludeAPIs: isTrue(read.Bool(e, "IncludeAPIs")),
-		RetentionDays: readRetention(read, e),
-	}
+	read.Only(e, "Version", "Enabled", "IncludeAPIs", "RetentionPolicy")
+	return &metrics{analytics: readAnalytics(read, e), Enabled: isTrue(read.Bool(e, "Enabled")), IncludeAPIs: read.Bool(e, "IncludeAPIs")}
 }
 
-// readRetention returns 0 for a policy that is off.
-func readRetention(read *xmldoc.Reader, section *xmldoc.Element) int64 {
+func readAnalytics(read *xmldoc.Reader, section *xmldoc.Element) analytics {
+	a := analytics{Version: read.Word(section, "Version")}
+	if len(a.Version) > maxVersionLength {
+		read.Reject("Version", "must be a version, such as "+defaultAnalyticsVersion)
+	}
 	policy := read.Child(section, "RetentionPolicy")
-	if !isTrue(read.Bool(policy, "Enabled")) {
-		return 0
-	}
-	days := read.Int(policy, "Days")
-	if days == nil || *days < 1 || *days > 365 {
+	read.Only(policy, "Enabled", "Days")
+	switch days := read.Int(policy, "Days"); {
+	case !isTrue(read.Bool(policy, "Enabled")):
+		a.UnusedDays = days
+	case days == nil || *days < 1 || *days > maxRetentionDays:
 		read.Reject("Days", "must be from 1 to 365")
-		return 0
+	default:
+		a.RetentionDays = *days
 	}
-	return *days
+	return a
 }
 
 func (r *request) getServiceProperties() error {
@@ -111,34 +135,39 @@ func (r *request) getServiceProperties() error {
 		return err
 	}
 	return replyXML(r.Call, http.StatusOK, "StorageServiceProperties", func(w *xmldoc.Writer) {
-		w.Element("Logging", func() {
-			w.Text("Version", "1.0")
+		writeAnalytics(w, "Logging", p.Logging.analytics, func() {
 			w.Bool("Read", p.Logging.Read)
 			w.Bool("Write", p.Logging.Write)
 			w.Bool("Delete", p.Logging.Delete)
-			writeRetention(w, p.Logging.RetentionDays)
 		})
-		w.Element("HourMetrics", func() { writeMetrics(w, p.HourMetrics) })
-		w.Element("MinuteMetrics", func() { writeMetrics(w, p.MinuteMetrics) })
+		writeMetrics(w, "HourMetrics", p.HourMetrics)
+		writeMetrics(w, "MinuteMetrics", p.MinuteMetrics)
 		w.Element("Cors", func() { writeCORS(w, *p.CORS) })
 	})
 }
 
-func writeMetrics(w *xmldoc.Writer, m *metrics) {
-	w.Text("Version", "1.0")
-	w.Bool("Enabled", m.Enabled)
-	if m.Enabled {
-		w.Bool("IncludeAPIs", m.IncludeAPIs)
-	}
-	writeRetention(w, m.RetentionDays)
+func writeMetrics(w *xmldoc.Writer, name string, m *metrics) {
+	writeAnalytics(w, name, m.analytics, func() {
+		w.Bool("Enabled", m.Enabled)
+		if m.Enabled || m.IncludeAPIs != nil {
+			w.Bool("IncludeAPIs", isTrue(m.IncludeAPIs))
+		}
+	})
 }
 
-func writeRetention(w *xmldoc.Writer, days int64) {
-	w.Element("RetentionPolicy", func() {
-		w.Bool("Enabled", days > 0)
-		if days > 0 {
-			w.Int("Days", days)
-		}
+// writeAnalytics writes a section, with its own fields between the version and the retention policy.
+func writeAnalytics(w *xmldoc.Writer, name string, a analytics, fields func()) {
+	w.Element(name, func() {
+		w.Text("Version", cmp.Or(a.Version, defaultAnalyticsVersion))
+		fields()
+		w.Element("RetentionPolicy", func() {
+			w.Bool("Enabled", a.RetentionDays > 0)
+			if a.RetentionDays > 0 {
+				w.Int("Days", a.RetentionDays)
+			} else if a.UnusedDays != nil {
+				w.Int("Days", *a.UnusedDays)
+			}
+		})
 	})
 }
 

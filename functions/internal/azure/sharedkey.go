@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
@@ -124,14 +125,14 @@ func (r *request) querySpellings() []wire.Query {
 	return []wire.Query{r.query, python, javascript}
 }
 
-var quotedOrSpace = regexp.MustCompile(`"[^"]*"|[ \t]+`)
+var quotedOrSpace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|[ \t]+`) })
 
 // headerSpellings are the x-ms- headers in byte order (Go) and in the service's
 // order (JavaScript, Python), each as sent and with the reference's folded white space.
 func headerSpellings(fields []wire.Field) []string {
 	folded := slices.Clone(fields)
 	for i := range folded {
-		folded[i].Value = quotedOrSpace.ReplaceAllStringFunc(folded[i].Value, func(match string) string {
+		folded[i].Value = quotedOrSpace().ReplaceAllStringFunc(folded[i].Value, func(match string) string {
 			if match[0] == '"' {
 				return match
 			}

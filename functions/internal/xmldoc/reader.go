@@ -51,6 +51,18 @@ func (r *Reader) List(parent *Element, name string) []*Element {
 	return parent.Children
 }
 
+// Only records a fault if an element has a child with none of the given names.
+func (r *Reader) Only(parent *Element, names ...string) {
+	if parent == nil {
+		return
+	}
+	for _, child := range parent.Children {
+		if !slices.Contains(names, child.Name) {
+			r.Reject(parent.Name, "may hold only "+strings.Join(names, ", "))
+		}
+	}
+}
+
 // Require records a fault for each of the named children that is absent.
 func (r *Reader) Require(parent *Element, names ...string) {
 	for _, name := range names {
