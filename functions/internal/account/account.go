@@ -5,9 +5,9 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/dibsq/dibsq/functions/internal/ascii"
 	"github.com/dibsq/dibsq/internal/devaccount"
 )
 
@@ -28,14 +28,16 @@ type Directory struct {
 	callers  map[string]*Caller
 }
 
-// A name is a host label, and has no "-" or "." because those mark a secondary and a user.
-var accountName = regexp.MustCompile(`^[a-z0-9]{1,63}$`)
+// An account's name is a host label. It has no "-" or ".", because those mark a secondary and a user.
+var accountNameCharacters = ascii.SetOf(ascii.Lower, ascii.Digits)
+
+const maxAccountNameLength = 63
 
 // AddAccount checks and adds an account. Its errors never quote a key, nor a
 // malformed name, which may be a key in the wrong place.
 func (d *Directory) AddAccount(name string, keys []string) error {
 	switch {
-	case !accountName.MatchString(name):
+	case name == "" || len(name) > maxAccountNameLength || !accountNameCharacters.Spans(name):
 		return errors.New("its name must be 1 to 63 lower-case letters and digits")
 	case d.accounts[name] != nil:
 		return fmt.Errorf("%q is listed twice", name)

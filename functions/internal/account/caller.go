@@ -3,9 +3,9 @@ package account
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/dibsq/dibsq/functions/internal/ascii"
 	"github.com/dibsq/dibsq/functions/internal/ram"
 )
 
@@ -18,7 +18,9 @@ type Caller struct {
 	region string
 }
 
-var userName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
+var userNameCharacters = ascii.SetOf(ascii.Letters, ascii.Digits, "._-")
+
+const maxUserNameLength = 64
 
 // AddUser checks and adds a user, whose access key id is "account.name".
 func (d *Directory) AddUser(account, name, secret string, policy []byte) error {
@@ -26,7 +28,7 @@ func (d *Directory) AddUser(account, name, secret string, policy []byte) error {
 	switch {
 	case d.accounts[account] == nil:
 		return fmt.Errorf("there is no account %.70q", account)
-	case !userName.MatchString(name):
+	case name == "" || len(name) > maxUserNameLength || !userNameCharacters.Spans(name):
 		return errors.New("its name must be 1 to 64 letters, digits, dots, hyphens and underscores")
 	case d.callers[id] != nil:
 		return fmt.Errorf("%q is listed twice", id)

@@ -12,8 +12,8 @@ type Permission string
 // The permissions. A call that does several of these things needs each of them.
 const (
 	ListQueues  Permission = "list queues"
-	CreateQueue Permission = "CreateQueue"
-	DeleteQueue Permission = "DeleteQueue"
+	CreateQueue Permission = "create the queue"
+	DeleteQueue Permission = "delete the queue"
 	// ReadQueue covers settings, counts, tags, move tasks, and push settings without their secret.
 	ReadQueue Permission = "read the queue's settings"
 	// ChangeQueue covers settings and tags.
@@ -119,9 +119,7 @@ var ramActions = map[Permission][]action{
 
 // Access is what a policy is told of a call.
 type Access struct {
-	// Action is for May alone.
-	Action Action
-	Queue  string
+	Queue string
 	// Batch is set for a call on several messages, which RAM names separately.
 	Batch  bool
 	Secure bool

@@ -22,7 +22,7 @@ const (
 
 const (
 	// Patience is how long a caller should wait for room before it gives up.
-	Patience = 3 * time.Second
+	Patience = 2 * time.Second
 	// maxWaiters bounds one owner's waiters, since every release wakes them all.
 	maxWaiters = 256
 )

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // builtIn are Alibaba's system policies, by lower-cased name.
@@ -49,9 +50,10 @@ func Parse(document []byte) (Policy, error) {
 	return policy, nil
 }
 
+// These are compiled on first use, since most servers have no users and start-up time counts on the edge.
 var (
-	actionForm   = regexp.MustCompile(`^(\*|[\w*?-]+:[\w*?]+)$`)
-	resourceForm = regexp.MustCompile(`^(\*|acs:[^$\s]+)$`)
+	actionForm   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\*|[\w*?-]+:[\w*?]+)$`) })
+	resourceForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\*|acs:[^$\s]+)$`) })
 )
 
 func parseStatement(raw []byte) (s statement, err error) {
@@ -72,10 +74,10 @@ func parseStatement(raw []byte) (s statement, err error) {
 	case len(resources) == 0:
 		return s, errors.New(`it needs a "Resource"`)
 	}
-	if s.actions, err = wildcards(append(actions, notActions...), "(?i)", actionForm, "an action such as mns:SendMessage"); err != nil {
+	if s.actions, err = wildcards(append(actions, notActions...), "(?i)", actionForm(), "an action such as mns:SendMessage"); err != nil {
 		return s, err
 	}
-	if s.resources, err = wildcards(resources, "", resourceForm, "a resource such as acs:mns:*:*:/queues/jobs, without variables"); err != nil {
+	if s.resources, err = wildcards(resources, "", resourceForm(), "a resource such as acs:mns:*:*:/queues/jobs, without variables"); err != nil {
 		return s, err
 	}
 	if condition != nil {
