@@ -1,7 +1,9 @@
 package xmldoc
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -57,8 +59,26 @@ func (w *Writer) raw(parts ...string) {
 	}
 }
 
+// reserve makes room for a long text, once escaped, and for the elements that
+// follow it. Growing by steps would leave several times the reply as garbage.
+func (w *Writer) reserve(text string) {
+	const long, following = 256, 256
+	if len(text) >= long {
+		escaped := strings.Count(text, "&") + strings.Count(text, "<") + strings.Count(text, ">") + strings.Count(text, "\r")
+		w.out = slices.Grow(w.out, len(text)+escaped*len("amp;")+following)
+	}
+}
+
 func (w *Writer) escape(text string, inAttribute bool) {
-	for _, r := range text {
+	w.reserve(text)
+	for {
+		run := plain.Prefix(text)
+		w.raw(text[:run])
+		if run == len(text) {
+			return
+		}
+		r, size := utf8.DecodeRuneInString(text[run:])
+		text = text[run+size:]
 		switch {
 		case r == '&':
 			w.raw("&amp;")
@@ -70,7 +90,7 @@ func (w *Writer) escape(text string, inAttribute bool) {
 			w.raw("&quot;")
 		case r == '\r': // a parser would read a bare one as a line feed
 			w.raw("&#xD;")
-		case r < ' ' && r != '\t' && r != '\n', r == 0xFFFE, r == 0xFFFF:
+		case !isCharacter(r):
 			// No message holds these, but a parameter that an error echoes may.
 			w.out = utf8.AppendRune(w.out, utf8.RuneError)
 		default:
