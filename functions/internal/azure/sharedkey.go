@@ -105,12 +105,18 @@ func (r *request) signedResource(query wire.Query, lite bool) string {
 		}
 		return resource
 	}
-	var text strings.Builder
-	text.WriteString(resource)
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		text.WriteString("\n" + name + ":" + strings.Join(slices.Sorted(slices.Values(query[name])), ","))
+	names := slices.AppendSeq(make([]string, 0, len(query)), maps.Keys(query))
+	slices.Sort(names)
+	text := append(make([]byte, 0, 256), resource...)
+	for _, name := range names {
+		values := query[name]
+		if len(values) > 1 {
+			values = slices.Sorted(slices.Values(values))
+		}
+		text = append(text, "\n"+name+":"...)
+		text = append(text, strings.Join(values, ",")...)
 	}
-	return text.String()
+	return string(text)
 }
 
 // querySpellings are the query as Go signs it, as Python does ("+" stays a plus),

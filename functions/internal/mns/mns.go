@@ -4,8 +4,8 @@ package mns
 
 import (
 	"context"
+	"crypto/md5"
 	"crypto/rand"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -148,7 +148,14 @@ func number(name, text string, allowed queue.Range, unit string) (*int64, error)
 	return &value, nil
 }
 
-func upperHex(data []byte) string { return fmt.Sprintf("%X", data) }
+func upperHex(data []byte) string {
+	const digits = "0123456789ABCDEF"
+	text := make([]byte, 0, 2*md5.Size)
+	for _, b := range data {
+		text = append(text, digits[b>>4], digits[b&0xF])
+	}
+	return string(text)
+}
 
 func replyXML(call *wire.Call, status int, root string, content func(*xmldoc.Writer)) error {
 	w := xmldoc.NewWriter()

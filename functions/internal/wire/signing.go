@@ -38,7 +38,7 @@ type Field struct {
 
 // Fields returns the headers whose names start with a lower-case prefix, sorted by name.
 func Fields(header http.Header, prefix string) []Field {
-	var fields []Field
+	fields := make([]Field, 0, 4) // what the SDKs send
 	for name, values := range header {
 		if len(name) >= len(prefix) && strings.EqualFold(name[:len(prefix)], prefix) {
 			fields = append(fields, Field{strings.ToLower(name), strings.TrimSpace(strings.Join(values, ",")), len(values) > 1})
@@ -50,9 +50,10 @@ func Fields(header http.Header, prefix string) []Field {
 
 // Canonical writes fields as both protocols sign them.
 func Canonical(fields []Field) string {
-	var text strings.Builder
+	text := make([]byte, 0, 256)
 	for _, f := range fields {
-		text.WriteString(f.Name + ":" + f.Value + "\n")
+		text = append(append(text, f.Name...), ':')
+		text = append(append(text, f.Value...), '\n')
 	}
-	return text.String()
+	return string(text)
 }

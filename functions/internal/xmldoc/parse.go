@@ -112,7 +112,7 @@ func (p *parser) skipSpace() { p.rest = p.rest[spaces.Prefix(p.rest):] }
 func (p *parser) until(end string) (string, error) {
 	before, after, found := strings.Cut(p.rest, end)
 	if !found {
-		return "", fmt.Errorf("the document ends before %s", end)
+		return "", fmt.Errorf("unexpected EOF before %s", end)
 	}
 	p.rest = after
 	return before, nil
@@ -177,6 +177,9 @@ func (p *parser) element(parent *Element, depth int) error {
 	}
 	if err := p.content(child, depth); err != nil {
 		return err
+	}
+	if p.rest == "" {
+		return fmt.Errorf("unexpected EOF in element <%.50s>", name)
 	}
 	closed := p.skip("</") && p.skip(name)
 	if p.skipSpace(); !closed || !p.skip(">") {
