@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
@@ -131,19 +129,31 @@ func (r *request) querySpellings() []wire.Query {
 	return []wire.Query{r.query, python, javascript}
 }
 
-var quotedOrSpace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|[ \t]+`) })
+// foldSpaces turns each run of spaces and tabs into one space, except between quotes.
+func foldSpaces(value string) string {
+	var folded strings.Builder
+	for value != "" {
+		next, rest := value[:1], value[1:]
+		switch next {
+		case " ", "\t":
+			next, rest = " ", strings.TrimLeft(rest, " \t")
+		case `"`:
+			if quoted, after, closed := strings.Cut(rest, `"`); closed {
+				next, rest = `"`+quoted+`"`, after
+			}
+		}
+		folded.WriteString(next)
+		value = rest
+	}
+	return folded.String()
+}
 
 // headerSpellings are the x-ms- headers in byte order (Go) and in the service's
 // order (JavaScript, Python), each as sent and with the reference's folded white space.
 func headerSpellings(fields []wire.Field) []string {
 	folded := slices.Clone(fields)
 	for i := range folded {
-		folded[i].Value = quotedOrSpace().ReplaceAllStringFunc(folded[i].Value, func(match string) string {
-			if match[0] == '"' {
-				return match
-			}
-			return " "
-		})
+		folded[i].Value = foldSpaces(folded[i].Value)
 	}
 	return []string{
 		wire.Canonical(fields), wire.Canonical(inServiceOrder(fields)),

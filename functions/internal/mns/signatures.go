@@ -7,10 +7,9 @@ import (
 	"encoding/hex"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
@@ -38,24 +37,34 @@ func (r *request) signatureV2(credentials string) (signature, error) {
 // v4Variants are the public cloud's scheme and the private cloud's, with the word that each keys with.
 var v4Variants = map[string]string{"MNS4-HMAC-SHA256": "aliyun_v4", "APSARA-MNS4-HMAC-SHA256": "apsara_v4"}
 
-var v4Credentials = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^Credential=([^/]+)/\d{8}/([^/]*)/mns/\w+, *Signature=(\w+)$`)
-})
+// parseV4 reads "Credential={key}/{date}/{region}/mns/{variant}_request,Signature={value}".
+func parseV4(credentials string) (keyID, region, value string, ok bool) {
+	credential, rest, _ := strings.Cut(credentials, ",")
+	scope, hasScope := strings.CutPrefix(credential, "Credential=")
+	value, hasValue := strings.CutPrefix(strings.TrimLeft(rest, " "), "Signature=")
+	parts := strings.SplitN(scope, "/", 6)
+	if !hasScope || !hasValue || value == "" || len(parts) != 5 || parts[0] == "" || parts[3] != "mns" || parts[4] == "" {
+		return "", "", "", false
+	}
+	_, err := time.Parse(dayLayout, parts[1])
+	return parts[0], parts[2], value, err == nil
+}
+
+const dayLayout = "20060102"
 
 // signatureV4 takes any region, and builds the rest of the scope itself, so
 // that a key derived for another day does not verify.
 func (r *request) signatureV4(scheme, variant, credentials string) (signature, error) {
-	match := v4Credentials().FindStringSubmatch(credentials)
-	if match == nil {
+	keyID, region, value, ok := parseV4(credentials)
+	if !ok {
 		return signature{}, errAuthFormat
 	}
 	path, err := url.PathUnescape(r.Path())
 	if err != nil {
 		return signature{}, invalidArgument("the path has a malformed percent escape")
 	}
-	keyID, region, value := match[1], match[2], match[3]
 	scope := func(d date) []string {
-		return []string{d.time.UTC().Format("20060102"), region, "mns", variant + "_request"}
+		return []string{d.time.UTC().Format(dayLayout), region, "mns", variant + "_request"}
 	}
 	text := func(d date) string {
 		header := r.Request.Header

@@ -2,12 +2,13 @@ package ram
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/dibsq/dibsq/functions/internal/ascii"
 )
 
 // builtIn are Alibaba's system policies, by lower-cased name.
@@ -50,12 +51,6 @@ func Parse(document []byte) (Policy, error) {
 	return policy, nil
 }
 
-// These are compiled on first use, since most servers have no users and start-up time counts on the edge.
-var (
-	actionForm   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\*|[\w*?-]+:[\w*?]+)$`) })
-	resourceForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\*|acs:[^$\s]+)$`) })
-)
-
 func parseStatement(raw []byte) (s statement, err error) {
 	var effect, label string
 	var actions, notActions, resources oneOrMore[string]
@@ -74,28 +69,45 @@ func parseStatement(raw []byte) (s statement, err error) {
 	case len(resources) == 0:
 		return s, errors.New(`it needs a "Resource"`)
 	}
-	if s.actions, err = wildcards(append(actions, notActions...), "(?i)", actionForm(), "an action such as mns:SendMessage"); err != nil {
+	actions = append(actions, notActions...)
+	err = cmp.Or(
+		checkPatterns(actions, isAction, "an action such as mns:SendMessage"),
+		checkPatterns(resources, isResource, "a resource such as acs:mns:*:*:/queues/jobs, without variables"))
+	if err != nil {
 		return s, err
 	}
-	if s.resources, err = wildcards(resources, "", resourceForm(), "a resource such as acs:mns:*:*:/queues/jobs, without variables"); err != nil {
-		return s, err
+	for _, action := range actions {
+		s.actions = append(s.actions, strings.ToLower(action))
 	}
+	s.resources = patterns(resources)
 	if condition != nil {
 		s.conditions, err = parseConditions(condition)
 	}
 	return s, err
 }
 
-// wildcards matches any of the patterns, in which "*" is any text and "?" any one character.
-func wildcards(patterns []string, flags string, form *regexp.Regexp, expected string) (*regexp.Regexp, error) {
-	choices := make([]string, len(patterns))
-	for i, pattern := range patterns {
-		if !form.MatchString(pattern) {
-			return nil, fmt.Errorf("%q is not %s", pattern, expected)
+var (
+	serviceCharacters   = ascii.SetOf(ascii.Letters, ascii.Digits, "_*?-")
+	operationCharacters = ascii.SetOf(ascii.Letters, ascii.Digits, "_*?")
+)
+
+func isAction(pattern string) bool {
+	service, operation, _ := strings.Cut(pattern, ":")
+	return service != "" && operation != "" && serviceCharacters.Spans(service) && operationCharacters.Spans(operation)
+}
+
+func isResource(pattern string) bool {
+	name, inAlibabaCloud := strings.CutPrefix(pattern, "acs:")
+	return inAlibabaCloud && name != "" && !strings.ContainsAny(name, "$ \t\n\f\r")
+}
+
+func checkPatterns(patterns []string, valid func(string) bool, expected string) error {
+	for _, pattern := range patterns {
+		if pattern != "*" && !valid(pattern) {
+			return fmt.Errorf("%q is not %s", pattern, expected)
 		}
-		choices[i] = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
 	}
-	return regexp.Compile(flags + "^(?s:" + strings.Join(choices, "|") + ")$")
+	return nil
 }
 
 // oneOrMore is a JSON list, or a single value that stands for a list of one.

@@ -4,8 +4,8 @@ package ram
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
+	"strings"
 )
 
 // Request is what a policy is asked about.
@@ -25,9 +25,9 @@ type Policy struct {
 
 type statement struct {
 	deny       bool
-	actions    *regexp.Regexp
+	actions    patterns // in lower case
 	notAction  bool
-	resources  *regexp.Regexp
+	resources  patterns
 	conditions []condition
 }
 
@@ -46,9 +46,8 @@ func (p Policy) Allows(r Request) bool {
 }
 
 func (s statement) matches(r Request) bool {
-	return slices.ContainsFunc(r.Actions, s.actions.MatchString) != s.notAction &&
-		s.resources.MatchString(r.Resource) &&
-		s.conditionsHold(r)
+	named := slices.ContainsFunc(r.Actions, func(action string) bool { return s.actions.match(strings.ToLower(action)) })
+	return named != s.notAction && s.resources.match(r.Resource) && s.conditionsHold(r)
 }
 
 // conditionsHold fails closed: a condition that cannot be decided, such as one

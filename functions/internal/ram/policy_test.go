@@ -1,8 +1,11 @@
 package ram
 
 import (
+	"math/rand/v2"
 	"net/netip"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,6 +40,7 @@ func TestPolicyDecisions(t *testing.T) {
 		allowIf(`{"Bool": {"acs:SecureTransport": "true"}}`):                                                   true,
 		allowIf(`{"Bool": {"acs:SecureTransport": [false]}}`):                                                  false,
 		allowIf(`{"IpAddress": {"acs:SourceIp": ["198.51.100.1", "192.0.2.0/24"]}}`):                           true,
+		allowIf(`{"IpAddress": {"acs:SourceIp": "::ffff:192.0.2.0/120"}}`):                                     true,
 		allowIf(`{"NotIpAddress": {"acs:SourceIp": ["198.51.100.1", "192.0.2.7"]}}`):                           false,
 		allowIf(`{"Bool": {"acs:SecureTransport": "true"}, "IpAddress": {"acs:SourceIp": "198.51.100.0/24"}}`): false,
 	} {
@@ -45,6 +49,39 @@ func TestPolicyDecisions(t *testing.T) {
 			require.NoError(t, err, form)
 			require.Equal(t, want, policy.Allows(request), form)
 		}
+	}
+}
+
+func TestAnUnknownAddressFailsClosed(t *testing.T) {
+	for _, operator := range []string{"IpAddress", "NotIpAddress"} {
+		condition := `{"` + operator + `": {"acs:SourceIp": "192.0.2.0/24"}}`
+		deny := `{"Effect": "Deny", "Action": "*", "Resource": "*", "Condition": ` + condition + `}`
+		for _, statements := range []string{allowIf(condition), allowAll + "," + deny} {
+			policy, err := Parse([]byte(document(statements)))
+			require.NoError(t, err)
+			allows := func(source netip.Addr) bool {
+				return policy.Allows(Request{Actions: []string{"mns:SendMessage"}, Source: source})
+			}
+			require.NotEqual(t, allows(netip.MustParseAddr("192.0.2.7")), allows(netip.MustParseAddr("198.51.100.1")), statements)
+			require.False(t, allows(netip.Addr{}), statements)
+		}
+	}
+}
+
+func TestWildcardsAgreeWithRegularExpressions(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	word := func(alphabet string) string {
+		text := make([]byte, random.IntN(7))
+		for i := range text {
+			text[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		return string(text)
+	}
+	asExpression := strings.NewReplacer("*", ".*", "?", ".")
+	for range 10_000 {
+		pattern, text := word("a/*?"), word("a/")
+		want := regexp.MustCompile("^" + asExpression.Replace(pattern) + "$").MatchString(text)
+		require.Equal(t, want, matches(pattern, text), "%q on %q", pattern, text)
 	}
 }
 

@@ -84,7 +84,7 @@ func parse(body []byte) (*Element, error) {
 
 var (
 	errName        = errors.New("a name was expected, in ASCII and with at most one colon")
-	errDeclaration = errors.New("the XML declaration must be for version 1.0 in UTF-8")
+	errDeclaration = errors.New("the XML declaration is not supported; only UTF-8 and version 1.0 are read")
 	errTooMany     = fmt.Errorf("more than %d elements, or more than %d deep", maxElements, maxDepth)
 )
 
