@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
@@ -29,7 +30,7 @@ func TestAzureSDKsOwnRetryKeepsTheLeaseGivenARequestIDPolicy(t *testing.T) {
 
 	options := &azqueue.ClientOptions{}
 	options.PerCallPolicies = []policy.Policy{runtime.NewRequestIDPolicy()}
-	options.Retry.RetryDelay = -1
+	options.Retry.RetryDelay = time.Millisecond // the client turns a delay of 0 into its maximum, a minute
 	client, err := azqueue.NewQueueClientWithSharedKeyCredential(lossy.URL+"/"+q.Account.Name+"/"+q.Name, credential(t, q.Account), options)
 	require.NoError(t, err)
 	lease, err := client.UpdateMessage(t.Context(), held.ID, held.Receipt, "job", &azqueue.UpdateMessageOptions{VisibilityTimeout: new(int32(60))})
