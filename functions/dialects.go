@@ -29,7 +29,7 @@ func (h *Handler) newDialects(config Config) dialects {
 	}
 	return dialects{
 		jsonAPI,
-		health{queues},
+		health{h},
 		console.Console{Public: publicCredentials(accounts)},
 		&mns.Dialect{Queues: queues, Accounts: accounts},
 		// Azure's requests have no mark of their own, so it comes last and takes the rest.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/capacity"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/waitroom"
 	"github.com/dibsq/dibsq/functions/internal/wire"
@@ -31,6 +32,7 @@ type Handler struct {
 	budget   *wire.Budget
 	logger   *slog.Logger
 	observer Observer
+	capacity *capacity.Guard
 }
 
 // New returns a handler on a store, or an error that names a bad setting. It
@@ -64,6 +66,7 @@ func New(config Config, db store.Store) (*Handler, error) {
 		accounts: accounts,
 		budget:   wire.NewBudget(),
 	}
+	h.capacity = capacity.New(db, config.MaxStoreBytes, h.logger)
 	h.dialects = h.newDialects(config)
 	return h, nil
 }

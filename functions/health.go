@@ -1,17 +1,23 @@
 package functions
 
 import (
+	"context"
+	"errors"
 	"net/http"
 
-	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
+	"github.com/dibsq/dibsq/sql/store"
 )
 
 const healthPath = "/_dibsq/health"
 
-// health tells anyone whether the store is usable, and nothing more.
+// Room returns an error that wraps store.ErrFull while sends are refused for
+// lack of space, and nil while they are accepted.
+func (h *Handler) Room(ctx context.Context) error { return h.capacity.Room(ctx, 0) }
+
+// health tells anyone whether the store is usable, and if not, why.
 type health struct {
-	queues *queue.Service
+	handler *Handler
 }
 
 func (health) Name() string                { return "health" }
@@ -22,10 +28,17 @@ func (health) BodyLimit() int64            { return wire.SmallBodyLimit }
 func (h health) Serve(call *wire.Call) error {
 	ctx, cancel := call.Within(wire.Timeout)
 	defer cancel()
-	if err := h.queues.Ping(ctx); err != nil {
+	if err := h.handler.queues.Ping(ctx); err != nil {
 		return err
 	}
-	return call.ReplyWith(http.StatusOK, wire.PlainText, []byte("ok\n"))
+	state := "ok"
+	if err := h.handler.Room(ctx); errors.Is(err, store.ErrFull) {
+		// Still a 200: a load balancer must go on sending consumers here, since only they make room.
+		state = "full: " + store.ErrFull.Error()
+	} else if err != nil {
+		return err
+	}
+	return call.ReplyWith(http.StatusOK, wire.PlainText, []byte(state+"\n"))
 }
 
 func (health) Fail(call *wire.Call, err error) {
