@@ -33,6 +33,22 @@ func TestSettingsAreReadAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestAzuritesAccountsServeOnlyWhenOursAreUnset(t *testing.T) {
+	env := map[string]string{"AZURITE_ACCOUNTS": "one:a2V5:b3RoZXI=;two:a2V5;"}
+	config, err := fromEnv(env)
+	require.NoError(t, err)
+	require.Equal(t, []functions.Account{{Name: "one", Keys: []string{"a2V5", "b3RoZXI="}}, {Name: "two", Keys: []string{"a2V5"}}}, config.Accounts)
+
+	env["AZURITE_ACCOUNTS"] = "one:SECRET!"
+	_, err = fromEnv(env)
+	require.EqualError(t, err, "AZURITE_ACCOUNTS, account 1: key 1 of \"one\" is not base64; make one with `dibsq keygen`")
+
+	env["DIBSQ_ACCOUNTS"] = "ours:a2V5"
+	config, err = fromEnv(env)
+	require.NoError(t, err)
+	require.Equal(t, []functions.Account{{Name: "ours", Keys: []string{"a2V5"}}}, config.Accounts)
+}
+
 func TestBadSettingsAreNamedWithoutQuotingASecret(t *testing.T) {
 	user := func(fields string) string {
 		return `[{"account": "one", "name": "u", "secret": "SECRET"` + fields + `}]`
@@ -45,6 +61,8 @@ func TestBadSettingsAreNamedWithoutQuotingASecret(t *testing.T) {
 		"it has 0 keys":                   {"DIBSQ_ACCOUNTS", "one"},
 		`"one" is listed twice`:           {"DIBSQ_ACCOUNTS", "one:a2V5;one:a2V5"},
 		"must be true or false":           {"DIBSQ_LEASE_PAST_EXPIRY", "sure"},
+		"a whole number of bytes":         {"DIBSQ_MAX_STORE_BYTES", "1GB"},
+		"must not be negative":            {"DIBSQ_MAX_STORE_BYTES", "-1"},
 		"broken at byte":                  {"DIBSQ_USERS", `[{"secret": SECRET}]`},
 		"must be a JSON list":             {"DIBSQ_USERS", `{}`},
 		`unknown field "policies"`:        {"DIBSQ_USERS", user(`, "policies": []`)},

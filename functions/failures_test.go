@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http/httptest"
 	"strings"
@@ -67,26 +68,34 @@ func TestFailuresOfTheStoreAndPanicsAreAnsweredInEachDialect(t *testing.T) {
 		{Account: "devstoreaccount1", Name: "u", Secret: "test-secret", Policy: []byte(`"AliyunMNSFullAccess"`)},
 	}})
 	r.now = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	privately := func(err error) func() error {
+		return func() error { return fmt.Errorf("private detail: %w", err) }
+	}
 	for _, c := range []struct {
 		fail           func() error
 		status         int
 		azure, problem string
+		reason         string
 	}{
-		{func() error { return errors.New("private detail") }, 500, "InternalError", "internal"},
-		{func() error { panic("private detail") }, 500, "InternalError", "internal"},
-		{func() error { return store.ErrBusy }, 503, "ServerBusy", "busy"},
+		{func() error { return errors.New("private detail") }, 500, "InternalError", "internal", "may or may not"},
+		{func() error { panic("private detail") }, 500, "InternalError", "internal", "may or may not"},
+		{func() error { return store.ErrBusy }, 503, "ServerBusy", "busy", "the server is busy"},
+		{privately(store.ErrFull), 503, "ServerBusy", "store-full", store.ErrFull.Error()},
+		{privately(store.ErrUpgrading), 503, "ServerBusy", "upgrading", store.ErrUpgrading.Error()},
+		{privately(store.ErrNewerFormat), 503, "ServerBusy", "newer-format", store.ErrNewerFormat.Error()},
 	} {
 		r.aroundWrite = func(func() error) error { return c.fail() }
 		mns := r.serve(httptest.NewRequest("PUT", "/queues/q", strings.NewReader("<Queue/>")),
 			"Authorization", "MNS devstoreaccount1.u:heldoRXIRxN1DcDvHk8kC0isqj4=", "Date", "Fri, 02 Jan 2026 03:04:05 GMT",
 			"x-mns-version", "2015-06-06", "Content-Type", "text/xml;charset=utf-8", "Content-MD5", "wJ8JFTdpSCEE8SXup5sRwQ==")
 		for want, reply := range map[string]*httptest.ResponseRecorder{
-			"<Code>" + c.azure + "</Code><Message>": r.azure("GET", "jobs/messages?", ""),
-			`"code":"` + c.problem + `"`:            r.api("POST", "jobs/receive", ""),
+			"<Code>" + c.azure + "</Code><Message>": r.azure("DELETE", "jobs/messages?", ""),
+			`"code":"` + c.problem + `"`:            r.api("POST", "jobs/purge", ""),
 			"<Code>InternalError</Code><Message>.+</Message><RequestId>.+</RequestId><HostId>.+</HostId>": mns,
 		} {
 			require.Equal(t, c.status, reply.Code)
 			require.Regexp(t, want, reply.Body.String())
+			require.Contains(t, reply.Body.String(), c.reason)
 			require.NotContains(t, reply.Body.String(), "private detail")
 		}
 	}

@@ -1,7 +1,14 @@
 package functions_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"hash"
+	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -42,6 +49,42 @@ func TestAzureSignaturesOfARealClientVerify(t *testing.T) {
 		reply := r.serve(httptest.NewRequest(c.method, "/devstoreaccount1/"+c.target, strings.NewReader(c.body)), c.headers...)
 		require.Contains(t, reply.Body.String(), c.want)
 	}
+}
+
+func TestSignaturesPassByEitherClock(t *testing.T) {
+	r := newRig(t, functions.Config{})
+	r.now = time.Now().AddDate(10, 0, 0)
+	for signedAt, status := range map[time.Time]int{time.Now(): 200, r.now: 200, time.Now().Add(time.Hour): 403, r.now.Add(-time.Hour): 403} {
+		date := signedAt.UTC().Format(http.TimeFormat)
+		signature := sign(sha256.New, devKey(t), "GET\n\n\n\nx-ms-date:"+date+"\nx-ms-version:2026-04-06\n/devstoreaccount1/?comp=list")
+		azure := r.serve(httptest.NewRequest("GET", "/?comp=list", nil),
+			"Authorization", "SharedKeyLite devstoreaccount1:"+signature, "x-ms-date", date, "x-ms-version", "2026-04-06")
+		require.Equal(t, status, azure.Code, azure.Body)
+
+		signature = sign(sha1.New, []byte(functions.DevAccount().Keys[0]), "GET\n\n\n"+date+"\nx-mns-version:2015-06-06\n/queues")
+		mns := r.serve(httptest.NewRequest("GET", "/queues", nil),
+			"Authorization", "MNS devstoreaccount1:"+signature, "Date", date, "x-mns-version", "2015-06-06")
+		require.Equal(t, status == 200, mns.Code == 200, mns.Body)
+	}
+	for expiry, status := range map[time.Time]int{time.Now().Add(time.Hour): 200, time.Now().Add(-time.Hour): 403} {
+		until := expiry.UTC().Format(time.RFC3339)
+		signature := sign(sha256.New, devKey(t), "r\n\n"+until+"\n/queue/devstoreaccount1/jobs\n\n\n\n2026-04-06")
+		sas := url.Values{"sv": {"2026-04-06"}, "sp": {"r"}, "se": {until}, "sig": {signature}}
+		require.Equal(t, status, r.serve(httptest.NewRequest("GET", "/jobs?comp=metadata&"+sas.Encode(), nil)).Code)
+	}
+}
+
+func devKey(t *testing.T) []byte {
+	t.Helper()
+	key, err := base64.StdEncoding.DecodeString(functions.DevAccount().Keys[0])
+	require.NoError(t, err)
+	return key
+}
+
+func sign(algorithm func() hash.Hash, key []byte, text string) string {
+	mac := hmac.New(algorithm, key)
+	mac.Write([]byte(text))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // The signatures were made by Alibaba's Node and Java clients and by ali-mns. The key id is not signed.

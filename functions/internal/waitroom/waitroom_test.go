@@ -155,3 +155,19 @@ func TestAWaitEndsAtItsLimitBeforeItsDeadlineOrOnDraining(t *testing.T) {
 		require.Empty(t, s.lines)
 	})
 }
+
+func TestAnnouncingNoMessagesWakesNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		room, attempts := New(nil), 0
+		go room.Wait(t.Context(), "jobs", func() (limit, due time.Duration) {
+			attempts++
+			return time.Minute, time.Hour
+		})
+		synctest.Wait()
+		room.Ready("jobs", 0, 0)
+		room.Ready("jobs", 0, time.Millisecond)
+		time.Sleep(firstPoll - time.Millisecond)
+		synctest.Wait()
+		require.Equal(t, 1, attempts)
+	})
+}

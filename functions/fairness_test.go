@@ -1,0 +1,127 @@
+package functions_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/functions"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+var (
+	neighbour = functions.Account{Name: "neighbour", Keys: []string{"a2V5"}}
+	largeJob  = `{"body": "` + strings.Repeat("x", 64<<10) + `"}`
+)
+
+// newSharedRig has two accounts, each with a queue called "jobs". It returns a receipt of the development account's.
+func newSharedRig(t *testing.T) (r *rig, receipt string) {
+	t.Helper()
+	r = newRig(t, functions.Config{Accounts: []functions.Account{neighbour}})
+	require.Equal(t, 201, r.asNeighbour("PUT", "jobs", "").Code)
+	r.fill("jobs", 1, `{"body": "running"}`)
+	return r, r.receive("jobs")[0].Receipt
+}
+
+func apiRequest(account functions.Account, method, path string, body io.Reader) *http.Request {
+	request := httptest.NewRequest(method, apiv1.Root+"queues/"+path, body)
+	request.SetBasicAuth(account.Name, account.Keys[0])
+	return request
+}
+
+func (r *rig) asNeighbour(method, path, body string) *httptest.ResponseRecorder {
+	return r.serve(apiRequest(neighbour, method, path, strings.NewReader(body)))
+}
+
+// requireOthersGoOn checks that the development account can still finish a job, and its neighbour do everything.
+func (r *rig) requireOthersGoOn(receipt string) {
+	r.t.Helper()
+	renewed := decode[apiv1.Lease](r.t, r.api("POST", "jobs/extend", extension(receipt, "60")))
+	require.Equal(r.t, 204, r.api("POST", "jobs/delete", `{"receipt": "`+renewed.Receipt+`"}`).Code)
+	require.Equal(r.t, 201, r.asNeighbour("POST", "jobs/messages", largeJob).Code)
+	require.Len(r.t, decode[apiv1.Messages](r.t, r.asNeighbour("POST", "jobs/receive", "")).Messages, 1)
+}
+
+// stalled is a request body or a reply's connection on which nothing moves until the channel is closed.
+type stalled struct {
+	*httptest.ResponseRecorder
+	until <-chan struct{}
+}
+
+func (s stalled) Read([]byte) (int, error)  { <-s.until; return 0, io.ErrUnexpectedEOF }
+func (s stalled) Write([]byte) (int, error) { <-s.until; return 0, io.ErrClosedPipe }
+
+func TestSlowUploadsHoldUpOnlyTheirOwnAccountsLargeSends(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, receipt := newSharedRig(t)
+		hangUp := make(chan struct{})
+		for range 250 {
+			request := apiRequest(functions.DevAccount(), "POST", "jobs/messages", io.MultiReader(strings.NewReader(largeJob[:10_000]), stalled{until: hangUp}))
+			request.ContentLength = int64(len(largeJob))
+			go r.serve(request)
+		}
+		synctest.Wait()
+		require.Equal(t, 503, r.api("POST", "jobs/messages", largeJob).Code)
+		r.requireOthersGoOn(receipt)
+
+		close(hangUp)
+		synctest.Wait()
+		require.Equal(t, 201, r.api("POST", "jobs/messages", largeJob).Code)
+	})
+}
+
+func TestUnreadRepliesHoldUpOnlyTheirOwnAccountsSendsAndReads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, receipt := newSharedRig(t)
+		for range 32 {
+			r.fill("jobs", 1, largeJob)
+		}
+		hangUp := make(chan struct{})
+		for range 20 {
+			go r.ServeHTTP(stalled{httptest.NewRecorder(), hangUp}, apiRequest(functions.DevAccount(), "GET", "jobs/messages?limit=100", nil))
+			synctest.Wait()
+		}
+		require.Equal(t, 503, r.api("POST", "jobs/receive", "").Code)
+		require.Equal(t, 503, r.api("POST", "jobs/messages", `{"body": "small"}`).Code)
+		r.requireOthersGoOn(receipt)
+
+		close(hangUp)
+		synctest.Wait()
+		require.EqualValues(t, 1, r.receive("jobs")[0].ReceiveCount, "the refused receive leased nothing")
+	})
+}
+
+func TestAFloodOfWritesLeavesPlacesInTheWritersQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, receipt := newSharedRig(t)
+		var flooding atomic.Bool
+		var refused atomic.Int64
+		flooding.Store(true)
+		unblock := make(chan struct{})
+		r.aroundWrite = func(write func() error) error {
+			if !flooding.Load() {
+				return write()
+			}
+			<-unblock
+			return errReplyLost
+		}
+		for range 4096 {
+			go func() {
+				if r.api("POST", "jobs/messages", `{"body": "flood"}`).Code == 503 {
+					refused.Add(1)
+				}
+			}()
+		}
+		synctest.Wait()
+		flooding.Store(false)
+		require.EqualValues(t, 4096-2666, refused.Load(), "one account's sends get two thirds of 4,000 places")
+		r.requireOthersGoOn(receipt)
+		close(unblock)
+	})
+}
