@@ -83,12 +83,14 @@ type User struct {
 }
 
 // Waiter is the host's part of a long poll, since the handler never waits by
-// itself. A queue is named by a text that is unique across accounts.
+// itself. The queue argument identifies a queue, and is unique across accounts.
 type Waiter interface {
-	// Wait calls attempt once, and again whenever a message may have come.
-	// attempt returns how long the poll may last in all, which is 0 once it has
-	// its answer, and how long it is until a hidden message is due, which is the
-	// largest Duration if none is. When Wait returns, the last attempt is the reply.
+	// Wait calls attempt once, and again whenever a message may have arrived.
+	// When Wait returns, the result of the last attempt is sent to the client.
+	//
+	// attempt returns two durations. limit is the poll's total waiting time, or
+	// 0 if the attempt got an answer. due is the time until the next hidden
+	// message becomes visible, or the largest Duration if there is none.
 	Wait(ctx context.Context, queue string, attempt func() (limit, due time.Duration))
 
 	// Ready reports that count messages become visible after a time, or are

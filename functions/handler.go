@@ -140,9 +140,9 @@ func (h *Handler) Wake() {
 }
 
 // Sweep does one bounded round of clean-up: it frees expired and cleared
-// messages, and moves dead letters that no receive has met. It returns when
-// there is next some to do, which may be now, or the zero time if there is none.
-// Hosts call it to keep the database small; no reply depends on it.
+// messages, and moves dead letters that no receive has come across. It returns
+// the time at which more work is due, which may be now, or the zero time if none
+// is. Hosts call it to keep the database small; no reply depends on it.
 func (h *Handler) Sweep(ctx context.Context) (next time.Time, err error) {
 	return h.queues.Sweep(ctx)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
 
-// log leaves out the URL, which holds signatures and receipts, and the text of
-// a client's error, which may quote them.
+// log writes one record for a request. It leaves out the URL, which holds
+// signatures and receipts, and the text of a 4xx error, which may quote them.
 func (h *Handler) log(call *wire.Call, dialect string, took time.Duration, err error) {
 	level, failure := slog.LevelInfo, ""
 	if call.Status >= http.StatusInternalServerError && err != nil {

@@ -11,9 +11,9 @@ type Observer struct {
 	// Request follows each reply. dialect and operation come from fixed sets;
 	// operation is empty for a request that was refused before it was known.
 	Request func(dialect, operation string, status int, took time.Duration)
-	// Swap follows each offer of a receipt for a new lease, with "won" or the reason for refusing it.
+	// Swap follows each attempt to change a lease. outcome is "won", or the reason that the receipt was refused.
 	Swap func(outcome string)
-	// Removed tells of messages that left their queue without being deleted or cleared.
+	// Removed counts messages that expired or were moved to a dead-letter queue.
 	Removed func(expired, deadLettered int)
 	// RemovedFrom is Removed with the queue that the messages left.
 	RemovedFrom func(account, queue string, expired, deadLettered int)

@@ -19,8 +19,10 @@ type address struct {
 	segments []string
 }
 
-// resolve falls back to host style for the first account, because under a DNS
-// name the SDKs take the first path segment for the queue when they sign a SAS.
+// resolve finds the account in the host or in the path's first segment. If
+// neither names one, the request is for the first account. That lets clients
+// leave the account out under a DNS name, where the SDKs assume that the path
+// starts with the queue when they sign a SAS.
 func resolve(accounts *account.Directory, hostLabel, path string) (address, error) {
 	a := address{base: "/", segments: strings.Split(strings.TrimPrefix(path, "/"), "/")}
 	for i, segment := range a.segments {

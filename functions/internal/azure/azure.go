@@ -22,7 +22,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
 
-// newestVersion is only answered to a request that names none.
+// newestVersion is the API version in the reply to a request that names none.
 const newestVersion = "2026-04-06"
 
 // Dialect is a wire.Dialect.
@@ -162,7 +162,7 @@ func (r *request) number(name string, allowed queue.Range) (*int64, error) {
 		return nil, nil
 	}
 	text := r.query.Get(name)
-	// A number too large to hold comes back as the nearest that fits.
+	// On overflow ParseInt returns the nearest int64, which the range check then handles.
 	value, err := strconv.ParseInt(text, 10, 64)
 	if errors.Is(err, strconv.ErrSyntax) {
 		return nil, invalidParameter(name, text, "it must be a whole number")

@@ -2,6 +2,7 @@ package azure
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -14,8 +15,11 @@ import (
 // isoTime is the form of the times in ACLs and errors.
 const isoTime = "2006-01-02T15:04:05.0000000Z"
 
-// fault is an error as Azure words it. Some SDK tests match the message, so what
-// dibsq has to add goes in the details.
+// maxDetailLength bounds how much of a request an error echoes.
+const maxDetailLength = 4 << 10
+
+// fault is an error in Azure's form. Some SDK tests match its message exactly,
+// so dibsq's own explanations go in the details.
 type fault struct {
 	status        int
 	code, message string
@@ -96,7 +100,7 @@ func unauthenticated(detail string) *fault {
 	return errAuthentication.with("AuthenticationErrorDetail", detail)
 }
 
-// translate words any error as Azure would.
+// translate returns the error that Azure would reply with.
 func translate(err error) *fault {
 	if f, ok := errors.AsType[*fault](err); ok {
 		return f
@@ -154,7 +158,7 @@ func (*Dialect) Fail(call *wire.Call, err error) {
 		w.Text("Code", f.code)
 		w.Text("Message", f.message+"\nRequestId:"+call.RequestID+"\nTime:"+call.Now.UTC().Format(isoTime))
 		for detail := range slices.Chunk(f.details, 2) {
-			w.Text(detail[0], detail[1])
+			w.Text(detail[0], fmt.Sprintf("%.*s", maxDetailLength, detail[1]))
 		}
 	})
 }

@@ -14,8 +14,9 @@ const (
 	messageLevel level = "o"
 )
 
-// operation is one call of the protocol. A SAS needs one of the permission
-// letters that are listed for its kind; with none listed it is never enough.
+// operation is one call of the protocol. accountSAS and queueSAS list the
+// permission letters of which a SAS of that kind needs one. An empty list means
+// that no such SAS can make the call.
 type operation struct {
 	name       string
 	level      level
@@ -92,7 +93,7 @@ func (r *request) route() (operation, error) {
 		if strings.EqualFold(peek, "true") {
 			resource += "?peekonly"
 		} else if !strings.EqualFold(peek, "false") {
-			// Taking it for false would lease messages that the caller meant to look at.
+			// Treating it as false would lease messages that the caller meant to look at.
 			return operation{}, invalidParameter("peekonly", peek, "it must be true or false")
 		}
 	}

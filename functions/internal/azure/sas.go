@@ -12,8 +12,8 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
 
-// verifySAS checks the signature before all else, so that a stranger causes no
-// read of a stored policy and learns nothing from the order of the checks.
+// verifySAS checks the signature first. A stranger therefore cannot make the
+// server read a stored policy, nor learn anything from the later checks.
 func (r *request) verifySAS() (grant, error) {
 	if r.query.Has("skoid") {
 		return nil, errNoEntraID
@@ -56,7 +56,7 @@ func (r *request) verifySAS() (grant, error) {
 	}, nil
 }
 
-// signedSASFields is the string to sign, whose layout the token's own version picks.
+// signedSASFields returns the string to sign. Its layout depends on the token's version (sv).
 func (r *request) signedSASFields(forAccount bool) (string, error) {
 	get, version := r.query.Get, r.query.Get("sv")
 	resource := "/" + r.account.Name + "/" + r.queueName()

@@ -38,7 +38,8 @@ func (r *request) verifySharedKey(credentials string, lite bool) error {
 	if r.signedByAccount(expected, signature) {
 		return nil
 	}
-	// The official clients disagree on details that leave the meaning alone.
+	// The official clients build the string to sign in slightly different ways,
+	// none of which changes the request's meaning, so each of them is tried.
 	headers := headerSpellings(fields)
 	for _, query := range r.querySpellings() {
 		resource := r.signedResource(query, lite)
@@ -68,8 +69,9 @@ func (r *request) checkDate() error {
 	return unauthenticated(fmt.Sprintf("Request date header too far in the future: '%s'", text))
 }
 
-// standardSpellings are the method and the standard headers as signed. Up to
-// version 2014-02-14 a length of zero is signed as "0", though not by today's SDKs.
+// standardSpellings returns the ways to write the start of the string to sign:
+// the method and the standard headers. Up to version 2014-02-14 a length of zero
+// is signed as "0", but today's SDKs leave it empty for those versions too.
 func (r *request) standardSpellings(lite bool) []string {
 	header := r.Request.Header
 	date := header.Get("Date")

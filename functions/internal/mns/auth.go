@@ -80,8 +80,9 @@ func (r *request) signature() (signature, error) {
 	return signature{}, errAuthFormat
 }
 
-// dates are those that the client may have signed as its date. x-mns-date is
-// signed among the headers in any case, so it is the one that must be recent.
+// dates returns the headers that the client may have used as the signature's
+// date. If x-mns-date is present it must be the recent one, since it is always
+// signed, among the other x-mns- headers.
 func (r *request) dates() ([]date, error) {
 	standard := r.Request.Header.Get("Date")
 	deciding := cmp.Or(r.Request.Header.Get("X-Mns-Date"), standard)

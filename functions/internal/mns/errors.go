@@ -10,7 +10,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
 
-// fault is an error as MNS words it, grammar and all.
+// fault is an error in MNS's form. The messages copy the service's, mistakes included.
 type fault struct {
 	status        int
 	code, message string
@@ -76,7 +76,7 @@ func invalidQueryItem(name string) fault {
 	return fault{400, "InvalidQueryString", `Http request URL contains invalid querystring item "` + name + `".`}
 }
 
-// translate words any error as MNS would.
+// translate returns the error that MNS would reply with.
 func translate(err error) fault {
 	if f, ok := errors.AsType[fault](err); ok {
 		return f
@@ -125,7 +125,8 @@ func translate(err error) fault {
 	return fault{failure.Status, "InternalError", failure.Message}
 }
 
-// Fail implements wire.Dialect. The Node client takes a reply without all four elements for a success, or crashes.
+// Fail implements wire.Dialect. It always writes all four elements, because the
+// Node client either crashes or reports success when one is missing.
 func (*Dialect) Fail(call *wire.Call, err error) {
 	if call.RequestID == "" {
 		identify(call)

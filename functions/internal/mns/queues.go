@@ -42,7 +42,7 @@ func (r *request) createQueue(change queue.Change) error {
 	if err != nil {
 		return err
 	}
-	// This protocol cannot express a dead-letter policy, so that is no difference.
+	// An MNS client cannot send these settings, so they do not count as a difference.
 	settings.MaxReceives, settings.DeadLetterQueue = q.Settings.MaxReceives, q.Settings.DeadLetterQueue
 	if q.Settings != settings {
 		return errQueueExists

@@ -29,7 +29,7 @@ func (r *request) receiveOrPeek() error {
 	return run(*cmp.Or(count, new(int64(1))))
 }
 
-// asksForBatch is true even of numOfMessages=1.
+// asksForBatch reports whether the reply is a list. It is one even for numOfMessages=1.
 func (r *request) asksForBatch() bool { return r.query.Has("numofmessages") }
 
 func (r *request) receive(count int64) error {

@@ -8,8 +8,8 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
-// routes are by the number of path segments, then by method. Each handler tells
-// its operations apart, by query or body, and authorizes the one it finds.
+// routes are keyed by the number of path segments, then by method. Some serve
+// several operations, which differ by query or body, so each handler does its own authorizing.
 var routes = map[int]map[string]func(*request) error{
 	1: { // /queues
 		http.MethodGet: (*request).listQueues,

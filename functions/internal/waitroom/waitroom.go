@@ -1,6 +1,7 @@
-// Package waitroom holds long polls for a host that can block: it wakes as many
-// waiters as there are messages, and lets one waiter of each queue look for what
-// other processes have sent.
+// Package waitroom holds long polls for a host that can block a goroutine.
+//
+// When messages arrive it wakes one waiter for each. Other processes' sends are
+// not announced, so one waiter of each queue also polls the store on a timer.
 package waitroom
 
 import (
@@ -17,7 +18,7 @@ const (
 	// pollSpacing stretches the interval when many queues are watched, so that
 	// all their polls together stay under 50 a second.
 	pollSpacing = 20 * time.Millisecond
-	// replyMargin is left before a context's deadline, to reply in.
+	// replyMargin is how long before its context's deadline a poll ends, so that it has time to reply.
 	replyMargin = time.Second
 )
 
@@ -28,7 +29,8 @@ const (
 	none signal = iota
 	// message means that one message has become visible.
 	message
-	// probe means that some may have. It is passed on until a waiter finds none.
+	// probe means that messages may have become visible. A waiter that finds
+	// some passes the probe to the next, until one finds nothing.
 	probe
 )
 
@@ -66,6 +68,7 @@ func (r *Room) Wait(ctx context.Context, queue string, attempt func() (limit, du
 	// Joining before the first attempt means that no send can fall between the two.
 	w := &waiter{signals: make(chan signal, 1)}
 	l := r.join(queue, w)
+	// acting is the signal that the current attempt answers.
 	acting := none
 	defer func() { r.leave(queue, l, w, acting) }()
 
@@ -105,7 +108,7 @@ func (r *Room) sleep(ctx context.Context, l *line, w *waiter, limit time.Duratio
 			l.wake(woken, 1)
 			return none
 		}
-		// At the back while it tries, so that further messages wake others.
+		// The waiter rejoins at the back while it tries to receive, so that the next message wakes another.
 		w.place = l.idle.PushBack(w)
 		return woken
 	case <-timeout.C:
@@ -152,7 +155,7 @@ func (r *Room) join(queue string, w *waiter) *line {
 	return l
 }
 
-// leave hands on the signals that the waiter did not use up.
+// leave removes a waiter, and passes any signal that it did not use to the next one.
 func (r *Room) leave(queue string, l *line, w *waiter, acting signal) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -182,14 +185,14 @@ func (l *line) wake(why signal, count int) {
 	}
 }
 
-// probeIn is called after an empty attempt, with when the next message is due.
+// probeIn schedules the next probe after an empty attempt. due is the time until the next hidden message is visible.
 func (r *Room) probeIn(l *line, due time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.setTimer(l, min(due, max(l.backoff, time.Duration(len(r.lines))*pollSpacing)))
 }
 
-// setTimer brings the line's next probe forward, and never puts it off.
+// setTimer makes the line's next probe happen within after. An earlier probe is left as it is.
 func (r *Room) setTimer(l *line, after time.Duration) {
 	at := time.Now().Add(min(after, math.MaxInt32*time.Millisecond))
 	if !l.probeAt.IsZero() && !at.Before(l.probeAt) {

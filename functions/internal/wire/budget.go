@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/quota"
@@ -101,8 +102,22 @@ func callOf(ctx context.Context) *Call {
 func Loaded(ctx context.Context, bytes int64) {
 	if call := callOf(ctx); call != nil && bytes > freeBytes {
 		call.memory().set(call.held.amount + bytes*loadedCopies)
+		call.forReply += bytes * loadedCopies
 		call.underWay = true
 	}
+}
+
+// holdReply charges for a reply, which stays in memory until the client has read
+// it, together with the messages that it was built from.
+//
+// Errors and the console's files are not charged, since strangers can ask for
+// them and must not use up an account's share. Neither grows with what is stored.
+func (c *Call) holdReply(status int, body []byte) {
+	if c.Account != "" && status < http.StatusBadRequest {
+		c.memory().set(c.held.amount - c.forReply + 2*int64(cap(body)))
+	}
+	// A host that cannot set a deadline takes the whole reply at once.
+	_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(Timeout))
 }
 
 type callback = func(context.Context, store.DBTX) error

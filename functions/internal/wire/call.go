@@ -49,7 +49,7 @@ type Call struct {
 	Now time.Time
 	// Target is the path and the query as the client sent and signed them.
 	Target string
-	// Exposes, if set, picks the reply's headers that a page of another origin may read.
+	// Exposes, if set, chooses which of the reply's headers a page of another origin may read.
 	Exposes func(header string) bool
 	// MaxBodyBytes is the dialect's BodyLimit.
 	MaxBodyBytes int64
@@ -61,6 +61,8 @@ type Call struct {
 	writer           http.ResponseWriter
 	budget           *Budget
 	held, unverified holding
+	// forReply is the part of held that is an estimate of the reply.
+	forReply int64
 	// underWay is set once the call has written, or has loaded messages.
 	underWay bool
 }
@@ -119,8 +121,8 @@ func (c *Call) Within(limit time.Duration) (context.Context, context.CancelFunc)
 // SetHeader keeps the name's letter case, on which some clients depend.
 func (c *Call) SetHeader(name, value string) { c.writer.Header()[name] = []string{value} }
 
-// TakeClientRequestID notes the id in a header if it is fit to log and to echo,
-// and returns it either way.
+// TakeClientRequestID returns the id in a header. It also records it in
+// ClientRequestID, unless it is too long or unsafe to log and echo.
 func (c *Call) TakeClientRequestID(header string) string {
 	id := c.Request.Header.Get(header)
 	if len(id) <= 1024 && IsPrintableASCII(id) {
@@ -129,8 +131,8 @@ func (c *Call) TakeClientRequestID(header string) string {
 	return id
 }
 
-// Explain tells the client and the log why a receipt was refused, if err says.
-// The error on the wire stays the dialect's own.
+// Explain adds the reason for a refused receipt to the log and to the
+// x-dibsq-reason header. It does nothing for any other error.
 func (c *Call) Explain(err error) {
 	if refused, ok := errors.AsType[*queue.RefusedError](err); ok && c.Reason == "" {
 		c.Reason = string(refused.Reason)
@@ -164,12 +166,10 @@ func (c *Call) ReplyWith(status int, contentType string, body []byte) error {
 	c.SetHeader("Content-Type", contentType)
 	c.SetHeader("Content-Length", strconv.Itoa(len(body)))
 	if len(body) > freeBytes {
-		// The reply stays in memory until the client has read it, which it may never do.
-		c.memory().set(2 * int64(cap(body)))
-		_ = http.NewResponseController(c.writer).SetWriteDeadline(time.Now().Add(Timeout))
+		c.holdReply(status, body)
 	}
 	_ = c.Reply(status)
-	_, _ = c.writer.Write(body) // a client that has gone cannot be told
+	_, _ = c.writer.Write(body) // this fails only if the client has gone
 	return nil
 }
 

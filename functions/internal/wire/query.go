@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 )
@@ -32,7 +34,7 @@ func ParseForm(raw string) (Query, error) {
 // messages with 10 attributes each, has under 400.
 const maxFormFields = 1000
 
-var errTooManyFields = &Failure{400, BadRequest, "the request has more than 1000 parameters"}
+var errTooManyFields = &Failure{http.StatusBadRequest, BadRequest, "the request has more than 1000 parameters"}
 
 func parse(raw string, unescape func(string) (string, error), fold func(string) string) (Query, error) {
 	query := Query{}
@@ -44,7 +46,7 @@ func parse(raw string, unescape func(string) (string, error), fold func(string) 
 		name, nameErr := unescape(rawName)
 		value, valueErr := unescape(rawValue)
 		if nameErr != nil || valueErr != nil {
-			return nil, &QueryError{Name: rawName}
+			return nil, &QueryError{Name: fmt.Sprintf("%.100s", rawName)}
 		}
 		name = fold(name)
 		query[name] = append(query[name], value)

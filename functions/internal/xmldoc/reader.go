@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Reader takes values out of elements and keeps the first fault, so that a
-// caller reads a whole document and checks once. A nil element has no children.
+// Reader takes values out of elements. It keeps the first error in Err, so a
+// caller can read a whole document and check once. A nil element has no children.
 type Reader struct {
 	Err error
 }
 
-// Reject records a fault, unless there is one already.
+// Reject records an error, unless there is one already.
 func (r *Reader) Reject(element, problem string) {
 	if r.Err == nil {
 		r.Err = &ShapeError{element, problem}
@@ -20,7 +20,7 @@ func (r *Reader) Reject(element, problem string) {
 }
 
 // Child returns the child of that name, or nil. It must not be repeated, and a
-// name that differs only in letter case is a fault rather than an unknown element.
+// name that differs only in letter case is an error rather than an unknown element.
 func (r *Reader) Child(parent *Element, name string) *Element {
 	if parent == nil {
 		return nil
@@ -51,7 +51,7 @@ func (r *Reader) List(parent *Element, name string) []*Element {
 	return parent.Children
 }
 
-// Only records a fault if an element has a child with none of the given names.
+// Only records an error if an element has a child with none of the given names.
 func (r *Reader) Only(parent *Element, names ...string) {
 	if parent == nil {
 		return
@@ -63,7 +63,7 @@ func (r *Reader) Only(parent *Element, names ...string) {
 	}
 }
 
-// Require records a fault for each of the named children that is absent.
+// Require records an error for each of the named children that is absent.
 func (r *Reader) Require(parent *Element, names ...string) {
 	for _, name := range names {
 		if r.Child(parent, name) == nil {
