@@ -12,3 +12,10 @@ sql:
         initialisms: [id, uuid]
         rename:
           ids: IDs
+          storage_ids: StorageIDs
+          group_ids: GroupIDs
+          uuids: UUIDs
+          ttl: TTL
+          messages_v2: Message
+          queues_v2: Queue
+          move_tasks_v2: MoveTask

@@ -51,7 +51,13 @@ func New(config Config, db store.Store) (*Handler, error) {
 	observer := config.Observer.withDefaults()
 	queues := &queue.Service{
 		Store: wire.Guard(db), Now: config.Now, Waiter: config.Waiter, MaxReplyBytes: cmp.Or(config.MaxReplyBytes, defaultMaxReplyBytes),
-		Swapped: observer.Swap, Removed: observer.Removed,
+		Swapped: observer.Swap, Loaded: wire.Loaded,
+		Removed: func(ref queue.Ref, expired, deadLettered int) {
+			observer.Removed(expired, deadLettered)
+			if observer.RemovedFrom != nil {
+				observer.RemovedFrom(ref.Account, ref.Name, expired, deadLettered)
+			}
+		},
 	}
 	if config.Now == nil {
 		queues.Now = time.Now

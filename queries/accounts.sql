@@ -1,9 +1,9 @@
 -- name: AccountGetServiceProperties :one
-SELECT service_properties FROM accounts WHERE name = sqlc.arg(account);
+SELECT service_properties FROM accounts_v2 WHERE name = sqlc.arg(account);
 
 -- Merging in the statement keeps two concurrent changes from undoing each other.
 -- name: AccountMergeServiceProperties :exec
-INSERT INTO accounts (name, service_properties)
+INSERT INTO accounts_v2 (name, service_properties)
 VALUES (sqlc.arg(account), sqlc.arg(patch))
 ON CONFLICT (name) DO UPDATE
 SET service_properties = json_patch(service_properties, excluded.service_properties);

@@ -1,28 +1,56 @@
--- first_expiry is 0 when there are no messages.
+-- When each kind of clean-up is next due, and 0 if there is none to do.
 -- name: SweepGetWork :one
-SELECT CAST(coalesce((SELECT min(m.expires_at) FROM messages AS m), 0) AS INTEGER) AS first_expiry,
-       CAST(EXISTS (SELECT 1 FROM orphans) AS INTEGER) AS has_orphans;
+SELECT CAST(CASE WHEN EXISTS (SELECT 1 FROM messages_v2) THEN coalesce((SELECT min(q.sweep_at) FROM queues_v2 AS q), 0) ELSE 0 END AS INTEGER) AS expiry_at,
+       CAST(coalesce((SELECT min(k.expires_at) FROM memos_v2 AS k), 0) AS INTEGER) AS memo_at,
+       CAST(coalesce((SELECT min(m.visible_at) FROM messages_v2 AS m WHERE m.verdict IS NOT NULL), 0) AS INTEGER) AS verdict_at,
+       CAST(coalesce((SELECT min(t.step_at) FROM move_tasks_v2 AS t WHERE t.status = 'running'), 0) AS INTEGER) AS move_at,
+       CAST(EXISTS (SELECT 1 FROM orphans_v2) AS INTEGER) AS has_orphans,
+       CAST(EXISTS (SELECT 1 FROM reviews_v2) AS INTEGER) AS has_reviews,
+       CAST(EXISTS (SELECT 1 FROM pushes_v2) AS INTEGER) AS has_pushes;
 
+-- The queues that may hold an expired message.
+-- name: QueuesListDueForSweep :many
+SELECT storage_id, account, name FROM queues_v2 WHERE sweep_at <= sqlc.arg(now)
+ORDER BY sweep_at
+LIMIT CAST(sqlc.arg(count) AS INTEGER);
+
+-- Deletes up to `count` expired messages in all from storage_ids, a JSON list.
 -- name: MessagesDeleteExpired :many
-DELETE FROM messages
+DELETE FROM messages_v2
 WHERE id IN (
-    SELECT m.id FROM messages AS m
-    WHERE m.expires_at <= sqlc.arg(now)
-    ORDER BY m.expires_at
+    SELECT m.id
+    FROM json_each(CAST(sqlc.arg(storage_ids) AS TEXT)) AS s
+    CROSS JOIN messages_v2 AS m
+    WHERE m.storage_id = s.value AND m.expires_at <= sqlc.arg(now)
     LIMIT CAST(sqlc.arg(count) AS INTEGER))
-RETURNING id;
+RETURNING storage_id, sequence;
 
+-- name: QueuesSetNextSweep :exec
+UPDATE queues_v2
+SET sweep_at = coalesce((SELECT min(m.expires_at) FROM messages_v2 AS m WHERE m.storage_id = queues_v2.storage_id), 253402300799000)
+WHERE storage_id IN (SELECT s.value FROM json_each(CAST(sqlc.arg(storage_ids) AS TEXT)) AS s);
+
+-- The next three each look at the first `count` orphans only.
 -- name: MessagesDeleteOrphaned :exec
-DELETE FROM messages
+DELETE FROM messages_v2
 WHERE id IN (
-    SELECT m.id FROM orphans AS o
-    CROSS JOIN messages AS m
-    WHERE m.storage_id = o.storage_id
+    SELECT m.id
+    FROM (SELECT o.storage_id FROM orphans_v2 AS o ORDER BY o.storage_id LIMIT CAST(sqlc.arg(count) AS INTEGER)) AS oldest
+    CROSS JOIN messages_v2 AS m
+    WHERE m.storage_id = oldest.storage_id
+    LIMIT CAST(sqlc.arg(count) AS INTEGER));
+
+-- name: MemosDeleteOrphaned :exec
+DELETE FROM memos_v2
+WHERE id IN (
+    SELECT k.id
+    FROM (SELECT o.storage_id FROM orphans_v2 AS o ORDER BY o.storage_id LIMIT CAST(sqlc.arg(count) AS INTEGER)) AS oldest
+    CROSS JOIN memos_v2 AS k
+    WHERE k.storage_id = oldest.storage_id
     LIMIT CAST(sqlc.arg(count) AS INTEGER));
 
 -- name: OrphansDeleteIfEmpty :exec
-DELETE FROM orphans
-WHERE storage_id IN (
-    SELECT o.storage_id FROM orphans AS o
-    WHERE NOT EXISTS (SELECT 1 FROM messages AS m WHERE m.storage_id = o.storage_id)
-    LIMIT CAST(sqlc.arg(count) AS INTEGER));
+DELETE FROM orphans_v2
+WHERE storage_id IN (SELECT o.storage_id FROM orphans_v2 AS o ORDER BY o.storage_id LIMIT CAST(sqlc.arg(count) AS INTEGER))
+  AND NOT EXISTS (SELECT 1 FROM messages_v2 AS m WHERE m.storage_id = orphans_v2.storage_id)
+  AND NOT EXISTS (SELECT 1 FROM memos_v2 AS k WHERE k.storage_id = orphans_v2.storage_id);

@@ -10,7 +10,7 @@ import (
 )
 
 const accountGetServiceProperties = `-- name: AccountGetServiceProperties :one
-SELECT service_properties FROM accounts WHERE name = ?1
+SELECT service_properties FROM accounts_v2 WHERE name = ?1
 `
 
 func (q *Queries) AccountGetServiceProperties(ctx context.Context, account string) (string, error) {
@@ -21,7 +21,7 @@ func (q *Queries) AccountGetServiceProperties(ctx context.Context, account strin
 }
 
 const accountMergeServiceProperties = `-- name: AccountMergeServiceProperties :exec
-INSERT INTO accounts (name, service_properties)
+INSERT INTO accounts_v2 (name, service_properties)
 VALUES (?1, ?2)
 ON CONFLICT (name) DO UPDATE
 SET service_properties = json_patch(service_properties, excluded.service_properties)

@@ -5,36 +5,65 @@
 package db
 
 type Message struct {
-	ID              int64
-	UUID            []byte
-	StorageID       int64
-	Priority        int64
-	VisibleAt       int64
-	ExpiresAt       int64
-	SentAt          int64
-	FirstReceivedAt *int64
-	ReceiveCount    int64
-	Token           []byte
-	LastLease       int64
-	Origin          *string
-	Properties      []byte
-	Body            []byte
+	ID               int64
+	UUID             []byte
+	StorageID        int64
+	Waiting          int64
+	Priority         int64
+	VisibleAt        int64
+	ExpiresAt        int64
+	SentAt           int64
+	ReceiveCount     int64
+	Token            []byte
+	FirstReceivedAt  *int64
+	ReceivedAt       *int64
+	ReadyAt          *int64
+	Verdict          *string
+	GroupID          *string
+	Sequence         *int64
+	DedupKey         *string
+	LastError        *string
+	Origin           *string
+	DeadReason       *string
+	DeadAt           *int64
+	DeadReceiveCount *int64
+	PayloadBytes     *int64
+	Properties       []byte
+	Body             []byte
+}
+
+type MoveTask struct {
+	ID        int64
+	QueueID   int64
+	Handle    string
+	Terms     string
+	Status    string
+	StartedAt int64
+	StepAt    int64
+	Bookmark  string
+	Moved     int64
+	ToMove    int64
 }
 
 type Queue struct {
 	StorageID        int64
+	ID               int64
 	Account          string
 	Name             string
+	SweepAt          int64
 	CreatedAt        int64
 	ModifiedAt       int64
 	DelaySeconds     int64
 	LeaseSeconds     int64
 	RetentionSeconds int64
 	WaitSeconds      int64
+	DedupSeconds     int64
 	MaxMessageBytes  int64
 	Logging          int64
 	MaxReceives      int64
 	DeadLetterQueue  string
 	Metadata         string
 	AccessPolicies   string
+	Tags             string
+	Attributes       string
 }

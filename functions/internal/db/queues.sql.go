@@ -10,10 +10,9 @@ import (
 )
 
 const queueClear = `-- name: QueueClear :one
-UPDATE queues
-SET storage_id = 1 + max((SELECT max(q.storage_id) FROM queues AS q),
-                         coalesce((SELECT max(o.storage_id) FROM orphans AS o), 0))
-WHERE queues.account = ?1 AND queues.name = ?2
+UPDATE queues_v2
+SET storage_id = 1 + max((SELECT max(q.storage_id) FROM queues_v2 AS q), (SELECT c.last_orphan FROM counters_v2 AS c WHERE c.id = 1))
+WHERE queues_v2.account = ?1 AND queues_v2.name = ?2
 RETURNING storage_id
 `
 
@@ -31,7 +30,7 @@ func (q *Queries) QueueClear(ctx context.Context, arg QueueClearParams) (int64, 
 }
 
 const queueDelete = `-- name: QueueDelete :one
-DELETE FROM queues WHERE account = ?1 AND name = ?2
+DELETE FROM queues_v2 WHERE account = ?1 AND name = ?2
 RETURNING storage_id
 `
 
@@ -48,7 +47,7 @@ func (q *Queries) QueueDelete(ctx context.Context, arg QueueDeleteParams) (int64
 }
 
 const queueGet = `-- name: QueueGet :one
-SELECT storage_id, account, name, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies FROM queues WHERE account = ?1 AND name = ?2
+SELECT storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes FROM queues_v2 WHERE account = ?1 AND name = ?2
 `
 
 type QueueGetParams struct {
@@ -61,105 +60,129 @@ func (q *Queries) QueueGet(ctx context.Context, arg QueueGetParams) (Queue, erro
 	var i Queue
 	err := row.Scan(
 		&i.StorageID,
+		&i.ID,
 		&i.Account,
 		&i.Name,
+		&i.SweepAt,
 		&i.CreatedAt,
 		&i.ModifiedAt,
 		&i.DelaySeconds,
 		&i.LeaseSeconds,
 		&i.RetentionSeconds,
 		&i.WaitSeconds,
+		&i.DedupSeconds,
 		&i.MaxMessageBytes,
 		&i.Logging,
 		&i.MaxReceives,
 		&i.DeadLetterQueue,
 		&i.Metadata,
 		&i.AccessPolicies,
+		&i.Tags,
+		&i.Attributes,
 	)
 	return i, err
 }
 
 const queueInsertIfAbsent = `-- name: QueueInsertIfAbsent :one
-INSERT INTO queues (
-    storage_id, account, name, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds,
-    wait_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata)
-VALUES (
-    1 + max(coalesce((SELECT max(q.storage_id) FROM queues AS q), 0),
-            coalesce((SELECT max(o.storage_id) FROM orphans AS o), 0)),
-    ?1, ?2, ?3, ?3, ?4,
-    ?5, ?6, ?7, ?8,
-    ?9, ?10, ?11, ?12)
+INSERT INTO queues_v2 (
+    storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds,
+    wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, tags, attributes)
+SELECT n.storage_id, n.storage_id, ?1, ?2, ?3, ?4, ?4,
+       ?5, ?6, ?7, ?8,
+       ?9, ?10, ?11, ?12,
+       ?13, ?14, ?15, ?16
+FROM (
+    SELECT 1 + max(c.last_orphan, coalesce((SELECT max(q.storage_id) FROM queues_v2 AS q), 0)) AS storage_id
+    FROM counters_v2 AS c WHERE c.id = 1) AS n
+WHERE true
 ON CONFLICT (account, name) DO NOTHING
-RETURNING storage_id, account, name, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies
+RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
 `
 
 type QueueInsertIfAbsentParams struct {
 	Account          string
 	Queue            string
+	SweepAt          int64
 	Now              int64
 	DelaySeconds     int64
 	LeaseSeconds     int64
 	RetentionSeconds int64
 	WaitSeconds      int64
+	DedupSeconds     int64
 	MaxMessageBytes  int64
 	Logging          int64
 	MaxReceives      int64
 	DeadLetterQueue  string
 	Metadata         string
+	Tags             string
+	Attributes       string
 }
 
-// No row means that the name is taken.
+// No row means that the name is taken. sweep_at starts at the earliest expiry
+// that the retention allows, so that no ordinary send has to lower it.
 func (q *Queries) QueueInsertIfAbsent(ctx context.Context, arg QueueInsertIfAbsentParams) (Queue, error) {
 	row := q.db.QueryRowContext(ctx, queueInsertIfAbsent,
 		arg.Account,
 		arg.Queue,
+		arg.SweepAt,
 		arg.Now,
 		arg.DelaySeconds,
 		arg.LeaseSeconds,
 		arg.RetentionSeconds,
 		arg.WaitSeconds,
+		arg.DedupSeconds,
 		arg.MaxMessageBytes,
 		arg.Logging,
 		arg.MaxReceives,
 		arg.DeadLetterQueue,
 		arg.Metadata,
+		arg.Tags,
+		arg.Attributes,
 	)
 	var i Queue
 	err := row.Scan(
 		&i.StorageID,
+		&i.ID,
 		&i.Account,
 		&i.Name,
+		&i.SweepAt,
 		&i.CreatedAt,
 		&i.ModifiedAt,
 		&i.DelaySeconds,
 		&i.LeaseSeconds,
 		&i.RetentionSeconds,
 		&i.WaitSeconds,
+		&i.DedupSeconds,
 		&i.MaxMessageBytes,
 		&i.Logging,
 		&i.MaxReceives,
 		&i.DeadLetterQueue,
 		&i.Metadata,
 		&i.AccessPolicies,
+		&i.Tags,
+		&i.Attributes,
 	)
 	return i, err
 }
 
 const queueUpdate = `-- name: QueueUpdate :one
-UPDATE queues
+UPDATE queues_v2
 SET modified_at = ?1,
     delay_seconds = coalesce(?2, delay_seconds),
     lease_seconds = coalesce(?3, lease_seconds),
     retention_seconds = coalesce(?4, retention_seconds),
     wait_seconds = coalesce(?5, wait_seconds),
-    max_message_bytes = coalesce(?6, max_message_bytes),
-    logging = coalesce(?7, logging),
-    max_receives = coalesce(?8, max_receives),
-    dead_letter_queue = coalesce(?9, dead_letter_queue),
-    metadata = coalesce(?10, metadata),
-    access_policies = coalesce(?11, access_policies)
-WHERE account = ?12 AND name = ?13
-RETURNING storage_id, account, name, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies
+    dedup_seconds = coalesce(?6, dedup_seconds),
+    max_message_bytes = coalesce(?7, max_message_bytes),
+    logging = coalesce(?8, logging),
+    max_receives = coalesce(?9, max_receives),
+    dead_letter_queue = coalesce(?10, dead_letter_queue),
+    metadata = coalesce(?11, metadata),
+    access_policies = coalesce(?12, access_policies),
+    tags = json_patch(tags, coalesce(CAST(?13 AS TEXT), '{}')),
+    attributes = json_patch(attributes, coalesce(CAST(?14 AS TEXT), '{}'))
+WHERE account = ?15 AND name = ?16
+RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
 `
 
 type QueueUpdateParams struct {
@@ -168,17 +191,20 @@ type QueueUpdateParams struct {
 	LeaseSeconds     *int64
 	RetentionSeconds *int64
 	WaitSeconds      *int64
+	DedupSeconds     *int64
 	MaxMessageBytes  *int64
 	Logging          *int64
 	MaxReceives      *int64
 	DeadLetterQueue  *string
 	Metadata         *string
 	AccessPolicies   *string
+	Tags             *string
+	Attributes       *string
 	Account          string
 	Queue            string
 }
 
-// NULL leaves a setting as it is.
+// NULL leaves a setting as it is. tags and attributes are JSON merge patches.
 func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue, error) {
 	row := q.db.QueryRowContext(ctx, queueUpdate,
 		arg.Now,
@@ -186,80 +212,97 @@ func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue
 		arg.LeaseSeconds,
 		arg.RetentionSeconds,
 		arg.WaitSeconds,
+		arg.DedupSeconds,
 		arg.MaxMessageBytes,
 		arg.Logging,
 		arg.MaxReceives,
 		arg.DeadLetterQueue,
 		arg.Metadata,
 		arg.AccessPolicies,
+		arg.Tags,
+		arg.Attributes,
 		arg.Account,
 		arg.Queue,
 	)
 	var i Queue
 	err := row.Scan(
 		&i.StorageID,
+		&i.ID,
 		&i.Account,
 		&i.Name,
+		&i.SweepAt,
 		&i.CreatedAt,
 		&i.ModifiedAt,
 		&i.DelaySeconds,
 		&i.LeaseSeconds,
 		&i.RetentionSeconds,
 		&i.WaitSeconds,
+		&i.DedupSeconds,
 		&i.MaxMessageBytes,
 		&i.Logging,
 		&i.MaxReceives,
 		&i.DeadLetterQueue,
 		&i.Metadata,
 		&i.AccessPolicies,
+		&i.Tags,
+		&i.Attributes,
 	)
 	return i, err
 }
 
-const queuesCount = `-- name: QueuesCount :many
-SELECT q.name,
-       count(*) AS total,
-       CAST(sum(CASE WHEN m.visible_at <= ?1 THEN 1 ELSE 0 END) AS INTEGER) AS ready,
-       CAST(sum(CASE WHEN m.visible_at > ?1 AND m.receive_count > 0 THEN 1 ELSE 0 END) AS INTEGER) AS leased,
-       CAST(min(m.sent_at) AS INTEGER) AS oldest_sent_at
-FROM queues AS q
-CROSS JOIN messages AS m
-WHERE q.account = ?2
-  AND q.name IN (SELECT n.value FROM json_each(CAST(?3 AS TEXT)) AS n)
-  AND m.storage_id = q.storage_id AND m.expires_at > ?1
-GROUP BY q.name
+const queuesList = `-- name: QueuesList :many
+SELECT storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes FROM queues_v2
+WHERE account = ?1 AND name >= ?2 AND name < ?3
+  AND instr(lower(name), CAST(?4 AS TEXT)) > 0
+ORDER BY name
+LIMIT CAST(?5 AS INTEGER)
 `
 
-type QueuesCountParams struct {
-	Now     int64
+type QueuesListParams struct {
 	Account string
-	Names   string
+	First   string
+	Before  string
+	Part    string
+	Count   int64
 }
 
-type QueuesCountRow struct {
-	Name         string
-	Total        int64
-	Ready        int64
-	Leased       int64
-	OldestSentAt int64
-}
-
-// Counts the live messages of each queue in names, a JSON list. An empty queue has no row.
-func (q *Queries) QueuesCount(ctx context.Context, arg QueuesCountParams) ([]QueuesCountRow, error) {
-	rows, err := q.db.QueryContext(ctx, queuesCount, arg.Now, arg.Account, arg.Names)
+// part is in lower case, and matches every name if it is empty.
+func (q *Queries) QueuesList(ctx context.Context, arg QueuesListParams) ([]Queue, error) {
+	rows, err := q.db.QueryContext(ctx, queuesList,
+		arg.Account,
+		arg.First,
+		arg.Before,
+		arg.Part,
+		arg.Count,
+	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []QueuesCountRow
+	var items []Queue
 	for rows.Next() {
-		var i QueuesCountRow
+		var i Queue
 		if err := rows.Scan(
+			&i.StorageID,
+			&i.ID,
+			&i.Account,
 			&i.Name,
-			&i.Total,
-			&i.Ready,
-			&i.Leased,
-			&i.OldestSentAt,
+			&i.SweepAt,
+			&i.CreatedAt,
+			&i.ModifiedAt,
+			&i.DelaySeconds,
+			&i.LeaseSeconds,
+			&i.RetentionSeconds,
+			&i.WaitSeconds,
+			&i.DedupSeconds,
+			&i.MaxMessageBytes,
+			&i.Logging,
+			&i.MaxReceives,
+			&i.DeadLetterQueue,
+			&i.Metadata,
+			&i.AccessPolicies,
+			&i.Tags,
+			&i.Attributes,
 		); err != nil {
 			return nil, err
 		}
@@ -274,54 +317,74 @@ func (q *Queries) QueuesCount(ctx context.Context, arg QueuesCountParams) ([]Que
 	return items, nil
 }
 
-const queuesList = `-- name: QueuesList :many
-SELECT storage_id, account, name, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies FROM queues
-WHERE account = ?1 AND name >= ?2 AND name < ?3
+const queuesListByDeadLetterQueue = `-- name: QueuesListByDeadLetterQueue :many
+SELECT name FROM queues_v2 INDEXED BY queues_v2_by_dead_letter_queue
+WHERE account = ?1 AND dead_letter_queue = ?2 AND max_receives > 0 AND name >= ?3
 ORDER BY name
 LIMIT CAST(?4 AS INTEGER)
 `
 
-type QueuesListParams struct {
+type QueuesListByDeadLetterQueueParams struct {
 	Account string
+	Queue   string
 	First   string
-	Before  string
 	Count   int64
 }
 
-func (q *Queries) QueuesList(ctx context.Context, arg QueuesListParams) ([]Queue, error) {
-	rows, err := q.db.QueryContext(ctx, queuesList,
+func (q *Queries) QueuesListByDeadLetterQueue(ctx context.Context, arg QueuesListByDeadLetterQueueParams) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, queuesListByDeadLetterQueue,
 		arg.Account,
+		arg.Queue,
 		arg.First,
-		arg.Before,
 		arg.Count,
 	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Queue
+	var items []string
 	for rows.Next() {
-		var i Queue
-		if err := rows.Scan(
-			&i.StorageID,
-			&i.Account,
-			&i.Name,
-			&i.CreatedAt,
-			&i.ModifiedAt,
-			&i.DelaySeconds,
-			&i.LeaseSeconds,
-			&i.RetentionSeconds,
-			&i.WaitSeconds,
-			&i.MaxMessageBytes,
-			&i.Logging,
-			&i.MaxReceives,
-			&i.DeadLetterQueue,
-			&i.Metadata,
-			&i.AccessPolicies,
-		); err != nil {
+		var name string
+		if err := rows.Scan(&name); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, name)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const queuesListNames = `-- name: QueuesListNames :many
+SELECT name FROM queues_v2
+WHERE account = ?1 AND name > ?2
+ORDER BY name
+LIMIT CAST(?3 AS INTEGER)
+`
+
+type QueuesListNamesParams struct {
+	Account string
+	After   string
+	Count   int64
+}
+
+func (q *Queries) QueuesListNames(ctx context.Context, arg QueuesListNamesParams) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, queuesListNames, arg.Account, arg.After, arg.Count)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

@@ -9,43 +9,101 @@ import (
 	"context"
 )
 
-const messagesClaimIfDeliverable = `-- name: MessagesClaimIfDeliverable :many
-UPDATE messages
+const messageClaimHead = `-- name: MessageClaimHead :one
+UPDATE messages_v2
 SET token = randomblob(16),
     receive_count = receive_count + 1,
+    ready_at = visible_at,
+    received_at = CAST(?1 AS INTEGER),
     first_received_at = coalesce(first_received_at, CAST(?1 AS INTEGER)),
-    visible_at = CAST(?1 AS INTEGER) + 1000 * (
-        SELECT coalesce(CAST(?2 AS INTEGER), q.lease_seconds)
-        FROM queues AS q WHERE q.storage_id = messages.storage_id),
-    last_lease = (
-        SELECT q.max_receives = messages.receive_count + 1
-        FROM queues AS q WHERE q.storage_id = messages.storage_id)
-WHERE id IN (
-    SELECT m.id
-    FROM queues AS q
-    JOIN messages AS m ON m.storage_id = q.storage_id
-    WHERE q.account = ?3 AND q.name = ?4
-      AND m.priority IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
-      AND m.visible_at <= CAST(?1 AS INTEGER)
-    ORDER BY m.priority, m.visible_at, m.id
-    LIMIT CAST(?5 AS INTEGER))
-  AND (
-    SELECT max(head.dead) = 0 AND sum(head.bytes) <= CAST(?6 AS INTEGER)
-    FROM (
-        SELECT m.expires_at <= CAST(?1 AS INTEGER)
-                   OR (q.max_receives > 0 AND m.receive_count >= q.max_receives) AS dead,
-               length(m.body) + length(m.properties) AS bytes
-        FROM queues AS q
-        JOIN messages AS m ON m.storage_id = q.storage_id
-        WHERE q.account = ?3 AND q.name = ?4
-          AND m.priority IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
-          AND m.visible_at <= CAST(?1 AS INTEGER)
-        ORDER BY m.priority, m.visible_at, m.id
-        LIMIT CAST(?5 AS INTEGER)) AS head)
-RETURNING id, uuid, storage_id, priority, visible_at, expires_at, sent_at, first_received_at, receive_count, token, last_lease, origin, properties, body
+    visible_at = CAST(?1 AS INTEGER) + 1000 * coalesce(CAST(?2 AS INTEGER), (
+        SELECT q.lease_seconds FROM queues_v2 AS q WHERE q.storage_id = messages_v2.storage_id)),
+    verdict = (
+        SELECT 'max-receives' FROM queues_v2 AS q
+        WHERE q.storage_id = messages_v2.storage_id AND q.max_receives > 0 AND q.max_receives <= messages_v2.receive_count + 1)
+WHERE id = (
+    SELECT CASE WHEN h.expires_at > CAST(?1 AS INTEGER) AND h.used_up = 0 THEN h.id END
+    FROM heads_v2 AS h
+    WHERE h.account = ?3 AND h.queue = ?4 AND h.visible_at <= CAST(?1 AS INTEGER)
+    LIMIT 1)
+RETURNING id, uuid, storage_id, waiting, priority, visible_at, expires_at, sent_at, receive_count, token, first_received_at, received_at, ready_at, verdict, group_id, sequence, dedup_key, last_error, origin, dead_reason, dead_at, dead_receive_count, payload_bytes, properties, body
 `
 
-type MessagesClaimIfDeliverableParams struct {
+type MessageClaimHeadParams struct {
+	Now          int64
+	LeaseSeconds *int64
+	Account      string
+	Queue        string
+}
+
+// Leases the first visible message of the queue, unless it has expired or is used
+// up. Stepping over such a message would cost every later receive the same scan,
+// so the caller clears it away instead.
+func (q *Queries) MessageClaimHead(ctx context.Context, arg MessageClaimHeadParams) (Message, error) {
+	row := q.db.QueryRowContext(ctx, messageClaimHead,
+		arg.Now,
+		arg.LeaseSeconds,
+		arg.Account,
+		arg.Queue,
+	)
+	var i Message
+	err := row.Scan(
+		&i.ID,
+		&i.UUID,
+		&i.StorageID,
+		&i.Waiting,
+		&i.Priority,
+		&i.VisibleAt,
+		&i.ExpiresAt,
+		&i.SentAt,
+		&i.ReceiveCount,
+		&i.Token,
+		&i.FirstReceivedAt,
+		&i.ReceivedAt,
+		&i.ReadyAt,
+		&i.Verdict,
+		&i.GroupID,
+		&i.Sequence,
+		&i.DedupKey,
+		&i.LastError,
+		&i.Origin,
+		&i.DeadReason,
+		&i.DeadAt,
+		&i.DeadReceiveCount,
+		&i.PayloadBytes,
+		&i.Properties,
+		&i.Body,
+	)
+	return i, err
+}
+
+const messagesClaimHead = `-- name: MessagesClaimHead :many
+UPDATE messages_v2
+SET token = randomblob(16),
+    receive_count = receive_count + 1,
+    ready_at = visible_at,
+    received_at = CAST(?1 AS INTEGER),
+    first_received_at = coalesce(first_received_at, CAST(?1 AS INTEGER)),
+    visible_at = CAST(?1 AS INTEGER) + 1000 * coalesce(CAST(?2 AS INTEGER), (
+        SELECT q.lease_seconds FROM queues_v2 AS q WHERE q.storage_id = messages_v2.storage_id)),
+    verdict = (
+        SELECT 'max-receives' FROM queues_v2 AS q
+        WHERE q.storage_id = messages_v2.storage_id AND q.max_receives > 0 AND q.max_receives <= messages_v2.receive_count + 1)
+WHERE id IN (
+    SELECT h.id FROM heads_v2 AS h
+    WHERE h.account = ?3 AND h.queue = ?4 AND h.visible_at <= CAST(?1 AS INTEGER)
+    LIMIT CAST(?5 AS INTEGER))
+  AND (
+    SELECT min(head.expires_at) > CAST(?1 AS INTEGER) AND max(head.used_up) = 0
+           AND sum(head.bytes) <= CAST(?6 AS INTEGER)
+    FROM (
+        SELECT h.expires_at, h.used_up, h.bytes FROM heads_v2 AS h
+        WHERE h.account = ?3 AND h.queue = ?4 AND h.visible_at <= CAST(?1 AS INTEGER)
+        LIMIT CAST(?5 AS INTEGER)) AS head)
+RETURNING id, uuid, storage_id, waiting, priority, visible_at, expires_at, sent_at, receive_count, token, first_received_at, received_at, ready_at, verdict, group_id, sequence, dedup_key, last_error, origin, dead_reason, dead_at, dead_receive_count, payload_bytes, properties, body
+`
+
+type MessagesClaimHeadParams struct {
 	Now          int64
 	LeaseSeconds *int64
 	Account      string
@@ -54,15 +112,11 @@ type MessagesClaimIfDeliverableParams struct {
 	MaxBytes     int64
 }
 
-// Leases the head of the queue, its first `count` visible rows, whole or not at
-// all. Stepping over expired or used-up rows would cost every receive the same
-// scan, so a head that holds one yields nothing, and the caller clears it away.
-//
-// Here and below the priorities are spelt out so that each is one seek, however
-// many rows are hidden, and LIMIT is cast so that SQLite does not plan the
-// statement again for every value.
-func (q *Queries) MessagesClaimIfDeliverable(ctx context.Context, arg MessagesClaimIfDeliverableParams) ([]Message, error) {
-	rows, err := q.db.QueryContext(ctx, messagesClaimIfDeliverable,
+// The same for the first `count` messages: all of them, or none if one is dead or
+// they are larger than max_bytes together. Here and elsewhere LIMIT is cast so
+// that SQLite does not plan the statement again for each value.
+func (q *Queries) MessagesClaimHead(ctx context.Context, arg MessagesClaimHeadParams) ([]Message, error) {
+	rows, err := q.db.QueryContext(ctx, messagesClaimHead,
 		arg.Now,
 		arg.LeaseSeconds,
 		arg.Account,
@@ -81,15 +135,26 @@ func (q *Queries) MessagesClaimIfDeliverable(ctx context.Context, arg MessagesCl
 			&i.ID,
 			&i.UUID,
 			&i.StorageID,
+			&i.Waiting,
 			&i.Priority,
 			&i.VisibleAt,
 			&i.ExpiresAt,
 			&i.SentAt,
-			&i.FirstReceivedAt,
 			&i.ReceiveCount,
 			&i.Token,
-			&i.LastLease,
+			&i.FirstReceivedAt,
+			&i.ReceivedAt,
+			&i.ReadyAt,
+			&i.Verdict,
+			&i.GroupID,
+			&i.Sequence,
+			&i.DedupKey,
+			&i.LastError,
 			&i.Origin,
+			&i.DeadReason,
+			&i.DeadAt,
+			&i.DeadReceiveCount,
+			&i.PayloadBytes,
 			&i.Properties,
 			&i.Body,
 		); err != nil {
@@ -106,48 +171,152 @@ func (q *Queries) MessagesClaimIfDeliverable(ctx context.Context, arg MessagesCl
 	return items, nil
 }
 
-const messagesDeleteExpiredAtHead = `-- name: MessagesDeleteExpiredAtHead :many
-DELETE FROM messages
-WHERE id IN (
-    SELECT head.id
-    FROM (
-        SELECT m.id, m.expires_at
-        FROM queues AS q
-        JOIN messages AS m ON m.storage_id = q.storage_id
-        WHERE q.account = ?1 AND q.name = ?2
-          AND m.priority IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
-          AND m.visible_at <= ?3
-        ORDER BY m.priority, m.visible_at, m.id
-        LIMIT CAST(?4 AS INTEGER)) AS head
-    WHERE head.expires_at <= ?3)
-RETURNING id
+const messagesClaimIfUnchanged = `-- name: MessagesClaimIfUnchanged :many
+UPDATE messages_v2
+SET token = randomblob(16),
+    receive_count = receive_count + 1,
+    ready_at = visible_at,
+    received_at = CAST(?1 AS INTEGER),
+    first_received_at = coalesce(first_received_at, CAST(?1 AS INTEGER)),
+    visible_at = CAST(?1 AS INTEGER) + 1000 * coalesce(CAST(?2 AS INTEGER), (
+        SELECT q.lease_seconds FROM queues_v2 AS q WHERE q.storage_id = messages_v2.storage_id)),
+    verdict = (
+        SELECT 'max-receives' FROM queues_v2 AS q
+        WHERE q.storage_id = messages_v2.storage_id AND q.max_receives > 0 AND q.max_receives <= messages_v2.receive_count + 1)
+WHERE id IN (SELECT r.value ->> 0 FROM json_each(CAST(?3 AS TEXT)) AS r)
+  AND json_array_length(CAST(?3 AS TEXT)) = (
+    SELECT count(*)
+    FROM json_each(CAST(?3 AS TEXT)) AS r
+    CROSS JOIN messages_v2 AS m
+    WHERE m.id = r.value ->> 0 AND m.token = unhex(r.value ->> 1)
+      AND m.visible_at <= CAST(?1 AS INTEGER) AND m.expires_at > CAST(?1 AS INTEGER)
+      AND m.storage_id = (
+          SELECT q.storage_id FROM queues_v2 AS q WHERE q.account = ?4 AND q.name = ?5))
+RETURNING id, uuid, storage_id, waiting, priority, visible_at, expires_at, sent_at, receive_count, token, first_received_at, received_at, ready_at, verdict, group_id, sequence, dedup_key, last_error, origin, dead_reason, dead_at, dead_receive_count, payload_bytes, properties, body
 `
 
-type MessagesDeleteExpiredAtHeadParams struct {
-	Account string
-	Queue   string
-	Now     int64
-	Count   int64
+type MessagesClaimIfUnchangedParams struct {
+	Now          int64
+	LeaseSeconds *int64
+	Chosen       string
+	Account      string
+	Queue        string
 }
 
-func (q *Queries) MessagesDeleteExpiredAtHead(ctx context.Context, arg MessagesDeleteExpiredAtHeadParams) ([]int64, error) {
-	rows, err := q.db.QueryContext(ctx, messagesDeleteExpiredAtHead,
+// Leases messages that the caller has chosen, a JSON list of [id, token]: all of
+// them, or none if any has changed since the caller read it.
+func (q *Queries) MessagesClaimIfUnchanged(ctx context.Context, arg MessagesClaimIfUnchangedParams) ([]Message, error) {
+	rows, err := q.db.QueryContext(ctx, messagesClaimIfUnchanged,
+		arg.Now,
+		arg.LeaseSeconds,
+		arg.Chosen,
 		arg.Account,
 		arg.Queue,
-		arg.Now,
-		arg.Count,
 	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []int64
+	var items []Message
 	for rows.Next() {
-		var id int64
-		if err := rows.Scan(&id); err != nil {
+		var i Message
+		if err := rows.Scan(
+			&i.ID,
+			&i.UUID,
+			&i.StorageID,
+			&i.Waiting,
+			&i.Priority,
+			&i.VisibleAt,
+			&i.ExpiresAt,
+			&i.SentAt,
+			&i.ReceiveCount,
+			&i.Token,
+			&i.FirstReceivedAt,
+			&i.ReceivedAt,
+			&i.ReadyAt,
+			&i.Verdict,
+			&i.GroupID,
+			&i.Sequence,
+			&i.DedupKey,
+			&i.LastError,
+			&i.Origin,
+			&i.DeadReason,
+			&i.DeadAt,
+			&i.DeadReceiveCount,
+			&i.PayloadBytes,
+			&i.Properties,
+			&i.Body,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const messagesListGroupRuns = `-- name: MessagesListGroupRuns :many
+SELECT m.id, m.token, m.waiting, m.priority, m.visible_at, m.expires_at, m.receive_count, m.verdict, m.group_id, m.sequence,
+       CAST(coalesce(m.payload_bytes, length(m.properties) + length(m.body)) AS INTEGER) AS bytes
+FROM json_each(CAST(?1 AS TEXT)) AS g
+CROSS JOIN messages_v2 AS m
+WHERE m.id IN (
+    SELECT f.id FROM messages_v2 AS f
+    WHERE f.storage_id = ?2 AND f.group_id = g.value
+    ORDER BY f.sequence LIMIT CAST(?3 AS INTEGER))
+`
+
+type MessagesListGroupRunsParams struct {
+	GroupIDs  string
+	StorageID int64
+	Count     int64
+}
+
+type MessagesListGroupRunsRow struct {
+	ID           int64
+	Token        []byte
+	Waiting      int64
+	Priority     int64
+	VisibleAt    int64
+	ExpiresAt    int64
+	ReceiveCount int64
+	Verdict      *string
+	GroupID      *string
+	Sequence     *int64
+	Bytes        int64
+}
+
+// The first `count` messages of each group in groups, a JSON list, in no order.
+func (q *Queries) MessagesListGroupRuns(ctx context.Context, arg MessagesListGroupRunsParams) ([]MessagesListGroupRunsRow, error) {
+	rows, err := q.db.QueryContext(ctx, messagesListGroupRuns, arg.GroupIDs, arg.StorageID, arg.Count)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MessagesListGroupRunsRow
+	for rows.Next() {
+		var i MessagesListGroupRunsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Token,
+			&i.Waiting,
+			&i.Priority,
+			&i.VisibleAt,
+			&i.ExpiresAt,
+			&i.ReceiveCount,
+			&i.Verdict,
+			&i.GroupID,
+			&i.Sequence,
+			&i.Bytes,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -159,14 +328,13 @@ func (q *Queries) MessagesDeleteExpiredAtHead(ctx context.Context, arg MessagesD
 }
 
 const messagesPeek = `-- name: MessagesPeek :many
-SELECT m.id, m.uuid, m.storage_id, m.priority, m.visible_at, m.expires_at, m.sent_at, m.first_received_at, m.receive_count, m.token, m.last_lease, m.origin, m.properties, m.body, q.max_receives, q.dead_letter_queue
-FROM queues AS q
-JOIN messages AS m ON m.storage_id = q.storage_id
-WHERE q.account = ?1 AND q.name = ?2
-  AND m.priority IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
-  AND m.visible_at <= ?3
-ORDER BY m.priority, m.visible_at, m.id
-LIMIT CAST(?4 AS INTEGER)
+SELECT m.id, m.uuid, m.storage_id, m.waiting, m.priority, m.visible_at, m.expires_at, m.sent_at, m.receive_count, m.token, m.first_received_at, m.received_at, m.ready_at, m.verdict, m.group_id, m.sequence, m.dedup_key, m.last_error, m.origin, m.dead_reason, m.dead_at, m.dead_receive_count, m.payload_bytes, m.properties, m.body, q.max_receives
+FROM queues_v2 AS q
+CROSS JOIN messages_v2 AS m
+WHERE q.account = ?1 AND q.name = ?2 AND m.id IN (
+    SELECT h.id FROM heads_v2 AS h
+    WHERE h.account = ?1 AND h.queue = ?2 AND h.visible_at <= CAST(?3 AS INTEGER)
+    LIMIT CAST(?4 AS INTEGER))
 `
 
 type MessagesPeekParams struct {
@@ -177,12 +345,11 @@ type MessagesPeekParams struct {
 }
 
 type MessagesPeekRow struct {
-	Message         Message
-	MaxReceives     int64
-	DeadLetterQueue string
+	Message     Message
+	MaxReceives int64
 }
 
-// The head of the queue, dead rows included for the reason given above.
+// The first `count` visible messages, in no order, dead ones included.
 func (q *Queries) MessagesPeek(ctx context.Context, arg MessagesPeekParams) ([]MessagesPeekRow, error) {
 	rows, err := q.db.QueryContext(ctx, messagesPeek,
 		arg.Account,
@@ -201,19 +368,110 @@ func (q *Queries) MessagesPeek(ctx context.Context, arg MessagesPeekParams) ([]M
 			&i.Message.ID,
 			&i.Message.UUID,
 			&i.Message.StorageID,
+			&i.Message.Waiting,
 			&i.Message.Priority,
 			&i.Message.VisibleAt,
 			&i.Message.ExpiresAt,
 			&i.Message.SentAt,
-			&i.Message.FirstReceivedAt,
 			&i.Message.ReceiveCount,
 			&i.Message.Token,
-			&i.Message.LastLease,
+			&i.Message.FirstReceivedAt,
+			&i.Message.ReceivedAt,
+			&i.Message.ReadyAt,
+			&i.Message.Verdict,
+			&i.Message.GroupID,
+			&i.Message.Sequence,
+			&i.Message.DedupKey,
+			&i.Message.LastError,
 			&i.Message.Origin,
+			&i.Message.DeadReason,
+			&i.Message.DeadAt,
+			&i.Message.DeadReceiveCount,
+			&i.Message.PayloadBytes,
 			&i.Message.Properties,
 			&i.Message.Body,
 			&i.MaxReceives,
-			&i.DeadLetterQueue,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const messagesRestartLeasesIfUnchanged = `-- name: MessagesRestartLeasesIfUnchanged :many
+UPDATE messages_v2
+SET visible_at = CAST(?1 AS INTEGER) + 1000 * coalesce(CAST(?2 AS INTEGER), (
+        SELECT q.lease_seconds FROM queues_v2 AS q WHERE q.storage_id = messages_v2.storage_id))
+WHERE id IN (SELECT r.value ->> 0 FROM json_each(CAST(?3 AS TEXT)) AS r)
+  AND json_array_length(CAST(?3 AS TEXT)) = (
+    SELECT count(*)
+    FROM json_each(CAST(?3 AS TEXT)) AS r
+    CROSS JOIN messages_v2 AS m
+    WHERE m.id = r.value ->> 0 AND m.token = unhex(r.value ->> 1) AND m.visible_at = r.value ->> 2
+      AND m.visible_at > CAST(?1 AS INTEGER) AND m.expires_at > CAST(?1 AS INTEGER)
+      AND m.storage_id = (
+          SELECT q.storage_id FROM queues_v2 AS q WHERE q.account = ?4 AND q.name = ?5))
+RETURNING id, uuid, storage_id, waiting, priority, visible_at, expires_at, sent_at, receive_count, token, first_received_at, received_at, ready_at, verdict, group_id, sequence, dedup_key, last_error, origin, dead_reason, dead_at, dead_receive_count, payload_bytes, properties, body
+`
+
+type MessagesRestartLeasesIfUnchangedParams struct {
+	Now          int64
+	LeaseSeconds *int64
+	Held         string
+	Account      string
+	Queue        string
+}
+
+// Repeats a receive whose reply was lost. held is a JSON list of [id, token,
+// visible_at]. Every lease starts again, or none does if any has changed or lapsed.
+func (q *Queries) MessagesRestartLeasesIfUnchanged(ctx context.Context, arg MessagesRestartLeasesIfUnchangedParams) ([]Message, error) {
+	rows, err := q.db.QueryContext(ctx, messagesRestartLeasesIfUnchanged,
+		arg.Now,
+		arg.LeaseSeconds,
+		arg.Held,
+		arg.Account,
+		arg.Queue,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Message
+	for rows.Next() {
+		var i Message
+		if err := rows.Scan(
+			&i.ID,
+			&i.UUID,
+			&i.StorageID,
+			&i.Waiting,
+			&i.Priority,
+			&i.VisibleAt,
+			&i.ExpiresAt,
+			&i.SentAt,
+			&i.ReceiveCount,
+			&i.Token,
+			&i.FirstReceivedAt,
+			&i.ReceivedAt,
+			&i.ReadyAt,
+			&i.Verdict,
+			&i.GroupID,
+			&i.Sequence,
+			&i.DedupKey,
+			&i.LastError,
+			&i.Origin,
+			&i.DeadReason,
+			&i.DeadAt,
+			&i.DeadReceiveCount,
+			&i.PayloadBytes,
+			&i.Properties,
+			&i.Body,
 		); err != nil {
 			return nil, err
 		}
@@ -229,52 +487,57 @@ func (q *Queries) MessagesPeek(ctx context.Context, arg MessagesPeekParams) ([]M
 }
 
 const queueGetHead = `-- name: QueueGetHead :many
-SELECT q.wait_seconds, q.max_receives, q.dead_letter_queue, h.expires_at, h.receive_count,
-       CAST(coalesce(length(h.body) + length(h.properties), 0) AS INTEGER) AS bytes,
-       CAST(coalesce((
-           SELECT min((
-               SELECT n.visible_at FROM messages AS n
-               WHERE n.storage_id = q.storage_id AND n.priority = p.value
-               ORDER BY n.visible_at LIMIT 1))
-           FROM json_each('[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]') AS p), 0) AS INTEGER) AS due_at
-FROM queues AS q
-LEFT JOIN messages AS h ON h.id IN (
-    SELECT m.id FROM messages AS m
-    WHERE m.storage_id = q.storage_id
-      AND m.priority IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
-      AND m.visible_at <= ?1
-    ORDER BY m.priority, m.visible_at, m.id
-    LIMIT CAST(?2 AS INTEGER))
-WHERE q.account = ?3 AND q.name = ?4
-ORDER BY h.priority, h.visible_at, h.id
+SELECT q.storage_id, q.wait_seconds, q.max_receives, q.dead_letter_queue,
+       CAST(coalesce((SELECT d.due_at FROM due_times_v2 AS d WHERE d.storage_id = q.storage_id), 0) AS INTEGER) AS due_at,
+       CAST(CASE WHEN EXISTS (SELECT 1 FROM messages_v2 AS w WHERE w.storage_id = q.storage_id AND w.waiting = 1)
+                 THEN (SELECT min(e.expires_at) FROM messages_v2 AS e WHERE e.storage_id = q.storage_id)
+                 ELSE 0 END AS INTEGER) AS frees_at,
+       m.id, m.token, m.priority, m.visible_at, m.expires_at, m.receive_count, m.verdict, m.group_id, m.sequence,
+       CAST(coalesce(m.payload_bytes, length(m.properties) + length(m.body), 0) AS INTEGER) AS bytes
+FROM queues_v2 AS q
+LEFT JOIN messages_v2 AS m ON m.id IN (
+    SELECT h.id FROM heads_v2 AS h
+    WHERE h.account = ?1 AND h.queue = ?2 AND h.visible_at <= CAST(?3 AS INTEGER)
+    LIMIT CAST(?4 AS INTEGER))
+WHERE q.account = ?1 AND q.name = ?2
 `
 
 type QueueGetHeadParams struct {
-	Now     int64
-	Count   int64
 	Account string
 	Queue   string
+	Now     int64
+	Count   int64
 }
 
 type QueueGetHeadRow struct {
+	StorageID       int64
 	WaitSeconds     int64
 	MaxReceives     int64
 	DeadLetterQueue string
+	DueAt           int64
+	FreesAt         int64
+	ID              *int64
+	Token           []byte
+	Priority        *int64
+	VisibleAt       *int64
 	ExpiresAt       *int64
 	ReceiveCount    *int64
+	Verdict         *string
+	GroupID         *string
+	Sequence        *int64
 	Bytes           int64
-	DueAt           int64
 }
 
-// Describes the head of the queue, a row for each message, after a claim that
-// yielded nothing. An empty head is one row of NULLs, and a missing queue none.
-// due_at is when the first message is or will be visible, and 0 if there is none.
+// What a receive would find, without the bodies: a row for each of the first
+// `count` visible messages, one row of NULLs if there is none, and no row if the
+// queue is missing. If any message waits in a group, frees_at is the queue's next
+// expiry, which may free it. Both times are 0 if there is none.
 func (q *Queries) QueueGetHead(ctx context.Context, arg QueueGetHeadParams) ([]QueueGetHeadRow, error) {
 	rows, err := q.db.QueryContext(ctx, queueGetHead,
-		arg.Now,
-		arg.Count,
 		arg.Account,
 		arg.Queue,
+		arg.Now,
+		arg.Count,
 	)
 	if err != nil {
 		return nil, err
@@ -284,13 +547,22 @@ func (q *Queries) QueueGetHead(ctx context.Context, arg QueueGetHeadParams) ([]Q
 	for rows.Next() {
 		var i QueueGetHeadRow
 		if err := rows.Scan(
+			&i.StorageID,
 			&i.WaitSeconds,
 			&i.MaxReceives,
 			&i.DeadLetterQueue,
+			&i.DueAt,
+			&i.FreesAt,
+			&i.ID,
+			&i.Token,
+			&i.Priority,
+			&i.VisibleAt,
 			&i.ExpiresAt,
 			&i.ReceiveCount,
+			&i.Verdict,
+			&i.GroupID,
+			&i.Sequence,
 			&i.Bytes,
-			&i.DueAt,
 		); err != nil {
 			return nil, err
 		}

@@ -9,30 +9,177 @@ import (
 	"context"
 )
 
-const messagesInsert = `-- name: MessagesInsert :many
-INSERT INTO messages (uuid, storage_id, priority, visible_at, expires_at, sent_at, token, properties, body)
-SELECT unhex(d.value ->> 'uuid'),
-       q.storage_id,
-       d.value ->> 'priority',
-       CAST(?1 AS INTEGER) + 1000 * coalesce(d.value ->> 'delay', q.delay_seconds),
-       min(CAST(?1 AS INTEGER) + 1000 * coalesce(d.value ->> 'ttl', q.retention_seconds),
-           CAST(?2 AS INTEGER)),
-       CAST(?1 AS INTEGER),
-       randomblob(16),
-       substr(CAST(?3 AS BLOB), d.value ->> 'properties_at', d.value ->> 'properties_bytes'),
+const messageInsert = `-- name: MessageInsert :one
+INSERT INTO messages_v2 (
+    uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
+SELECT ?1, q.storage_id, ?2,
+       CAST(?3 AS INTEGER) + 1000 * coalesce(CAST(?4 AS INTEGER), q.delay_seconds),
+       min(CAST(?3 AS INTEGER) + 1000 * coalesce(CAST(?5 AS INTEGER), q.retention_seconds), 253402300799000),
+       CAST(?3 AS INTEGER), ?6,
+       CAST(?7 AS TEXT), CAST(?7 AS TEXT) IS NOT NULL,
+       CASE WHEN CAST(?7 AS TEXT) IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) END,
+       CAST(?8 AS TEXT),
+       coalesce(CAST(?9 AS BLOB), zeroblob(0)), coalesce(CAST(?10 AS BLOB), zeroblob(0))
+FROM queues_v2 AS q
+WHERE q.account = ?11 AND q.name = ?12
+  AND q.max_message_bytes >= ?13
+  AND (CAST(?14 AS INTEGER) = 1
+       OR coalesce(CAST(?4 AS INTEGER), q.delay_seconds) < coalesce(CAST(?5 AS INTEGER), q.retention_seconds))
+  AND (CAST(?8 AS TEXT) IS NULL OR NOT EXISTS (
+      SELECT 1 FROM memos_v2 AS d
+      WHERE d.storage_id = q.storage_id AND d.name = CAST(?8 AS TEXT) AND d.expires_at > CAST(?3 AS INTEGER)))
+RETURNING id, uuid, visible_at, expires_at, token, sequence
+`
+
+type MessageInsertParams struct {
+	UUID            []byte
+	Priority        int64
+	Now             int64
+	Delay           *int64
+	TTL             *int64
+	Token           []byte
+	GroupID         *string
+	DedupKey        *string
+	Properties      []byte
+	Body            []byte
+	Account         string
+	Queue           string
+	Size            int64
+	MayExpireHidden int64
+}
+
+type MessageInsertRow struct {
+	ID        int64
+	UUID      []byte
+	VisibleAt int64
+	ExpiresAt int64
+	Token     []byte
+	Sequence  *int64
+}
+
+// Stores a message, with the queue's settings for what it leaves out. No row
+// means that the queue is missing, does not admit it, or remembers its dedup_key.
+func (q *Queries) MessageInsert(ctx context.Context, arg MessageInsertParams) (MessageInsertRow, error) {
+	row := q.db.QueryRowContext(ctx, messageInsert,
+		arg.UUID,
+		arg.Priority,
+		arg.Now,
+		arg.Delay,
+		arg.TTL,
+		arg.Token,
+		arg.GroupID,
+		arg.DedupKey,
+		arg.Properties,
+		arg.Body,
+		arg.Account,
+		arg.Queue,
+		arg.Size,
+		arg.MayExpireHidden,
+	)
+	var i MessageInsertRow
+	err := row.Scan(
+		&i.ID,
+		&i.UUID,
+		&i.VisibleAt,
+		&i.ExpiresAt,
+		&i.Token,
+		&i.Sequence,
+	)
+	return i, err
+}
+
+const messagesImportIfNext = `-- name: MessagesImportIfNext :many
+INSERT INTO messages_v2 (
+    uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key,
+    last_error, origin, dead_reason, dead_at, dead_receive_count, properties, body)
+SELECT unhex(d.value ->> 'uuid'), q.storage_id, d.value ->> 'priority',
+       coalesce(d.value ->> 'visible_at', CAST(?1 AS INTEGER)),
+       min(coalesce(d.value ->> 'expires_at', CAST(?1 AS INTEGER) + 1000 * q.retention_seconds), 253402300799000),
+       coalesce(d.value ->> 'sent_at', CAST(?1 AS INTEGER)), randomblob(16),
+       d.value ->> 'group', d.value ->> 'group' IS NOT NULL,
+       (SELECT c.last_sequence FROM counters_v2 AS c WHERE c.id = 1) + (d.value ->> 'rank'),
+       CAST(?2 AS TEXT),
+       d.value ->> 'last_error', d.value ->> 'origin', d.value ->> 'dead_reason', d.value ->> 'dead_at', d.value ->> 'dead_receive_count',
+       substr(CAST(?3 AS BLOB), d.value ->> 'at', d.value ->> 'properties_bytes'),
        substr(CAST(?3 AS BLOB), d.value ->> 'body_at', d.value ->> 'body_bytes')
-FROM queues AS q
+FROM queues_v2 AS q
 CROSS JOIN json_each(CAST(?4 AS TEXT)) AS d
 WHERE q.account = ?5 AND q.name = ?6
+  AND CAST(?7 AS INTEGER) = coalesce((
+      SELECT CAST(k.answer AS INTEGER) FROM memos_v2 AS k
+      WHERE k.storage_id = q.storage_id AND k.name = CAST(?2 AS TEXT)), 0)
+RETURNING visible_at
+`
+
+type MessagesImportIfNextParams struct {
+	Now     int64
+	Mark    string
+	Content []byte
+	Drafts  string
+	Account string
+	Queue   string
+	First   int64
+}
+
+// Stores a batch of an import, whole, if exactly `first` messages of that import
+// have been stored before. A trigger counts them in the memo called mark.
+func (q *Queries) MessagesImportIfNext(ctx context.Context, arg MessagesImportIfNextParams) ([]int64, error) {
+	rows, err := q.db.QueryContext(ctx, messagesImportIfNext,
+		arg.Now,
+		arg.Mark,
+		arg.Content,
+		arg.Drafts,
+		arg.Account,
+		arg.Queue,
+		arg.First,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var visible_at int64
+		if err := rows.Scan(&visible_at); err != nil {
+			return nil, err
+		}
+		items = append(items, visible_at)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const messagesInsert = `-- name: MessagesInsert :many
+INSERT INTO messages_v2 (
+    uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
+SELECT unhex(d.value ->> 'uuid'), q.storage_id, d.value ->> 'priority',
+       CAST(?1 AS INTEGER) + 1000 * coalesce(d.value ->> 'delay', q.delay_seconds),
+       min(CAST(?1 AS INTEGER) + 1000 * coalesce(d.value ->> 'ttl', q.retention_seconds), 253402300799000),
+       CAST(?1 AS INTEGER), randomblob(16),
+       d.value ->> 'group', d.value ->> 'group' IS NOT NULL,
+       (SELECT c.last_sequence FROM counters_v2 AS c WHERE c.id = 1) + (d.value ->> 'rank'),
+       d.value ->> 'dedup_key',
+       substr(CAST(?2 AS BLOB), d.value ->> 'at', d.value ->> 'properties_bytes'),
+       substr(CAST(?2 AS BLOB), d.value ->> 'body_at', d.value ->> 'body_bytes')
+FROM queues_v2 AS q
+CROSS JOIN json_each(CAST(?3 AS TEXT)) AS d
+WHERE q.account = ?4 AND q.name = ?5
   AND d.value ->> 'size' <= q.max_message_bytes
   AND (d.value ->> 'may_expire_hidden'
        OR coalesce(d.value ->> 'delay', q.delay_seconds) < coalesce(d.value ->> 'ttl', q.retention_seconds))
-RETURNING id, uuid, visible_at, expires_at, token
+  AND (d.value ->> 'dedup_key' IS NULL OR NOT EXISTS (
+      SELECT 1 FROM memos_v2 AS k
+      WHERE k.storage_id = q.storage_id AND k.name = d.value ->> 'dedup_key' AND k.expires_at > CAST(?1 AS INTEGER)))
+RETURNING id, uuid, visible_at, expires_at, token, sequence
 `
 
 type MessagesInsertParams struct {
 	Now     int64
-	Never   int64
 	Content []byte
 	Drafts  string
 	Account string
@@ -45,15 +192,14 @@ type MessagesInsertRow struct {
 	VisibleAt int64
 	ExpiresAt int64
 	Token     []byte
+	Sequence  *int64
 }
 
-// Stores the drafts, a JSON list, with the queue's settings for what they leave
-// out. A draft that the queue does not admit yields no row. Bodies and properties
-// are cut from content, so that the JSON stays small and holds none of their text.
+// The same for drafts, a JSON list in which no dedup_key stands twice. Bodies and
+// properties are cut from content, so that the JSON stays small and holds none of their text.
 func (q *Queries) MessagesInsert(ctx context.Context, arg MessagesInsertParams) ([]MessagesInsertRow, error) {
 	rows, err := q.db.QueryContext(ctx, messagesInsert,
 		arg.Now,
-		arg.Never,
 		arg.Content,
 		arg.Drafts,
 		arg.Account,
@@ -72,6 +218,7 @@ func (q *Queries) MessagesInsert(ctx context.Context, arg MessagesInsertParams) 
 			&i.VisibleAt,
 			&i.ExpiresAt,
 			&i.Token,
+			&i.Sequence,
 		); err != nil {
 			return nil, err
 		}

@@ -9,34 +9,57 @@ import (
 	"context"
 )
 
-const messagesDeleteExpired = `-- name: MessagesDeleteExpired :many
-DELETE FROM messages
+const memosDeleteOrphaned = `-- name: MemosDeleteOrphaned :exec
+DELETE FROM memos_v2
 WHERE id IN (
-    SELECT m.id FROM messages AS m
-    WHERE m.expires_at <= ?1
-    ORDER BY m.expires_at
-    LIMIT CAST(?2 AS INTEGER))
-RETURNING id
+    SELECT k.id
+    FROM (SELECT o.storage_id FROM orphans_v2 AS o ORDER BY o.storage_id LIMIT CAST(?1 AS INTEGER)) AS oldest
+    CROSS JOIN memos_v2 AS k
+    WHERE k.storage_id = oldest.storage_id
+    LIMIT CAST(?1 AS INTEGER))
+`
+
+func (q *Queries) MemosDeleteOrphaned(ctx context.Context, count int64) error {
+	_, err := q.db.ExecContext(ctx, memosDeleteOrphaned, count)
+	return err
+}
+
+const messagesDeleteExpired = `-- name: MessagesDeleteExpired :many
+DELETE FROM messages_v2
+WHERE id IN (
+    SELECT m.id
+    FROM json_each(CAST(?1 AS TEXT)) AS s
+    CROSS JOIN messages_v2 AS m
+    WHERE m.storage_id = s.value AND m.expires_at <= ?2
+    LIMIT CAST(?3 AS INTEGER))
+RETURNING storage_id, sequence
 `
 
 type MessagesDeleteExpiredParams struct {
-	Now   int64
-	Count int64
+	StorageIDs string
+	Now        int64
+	Count      int64
 }
 
-func (q *Queries) MessagesDeleteExpired(ctx context.Context, arg MessagesDeleteExpiredParams) ([]int64, error) {
-	rows, err := q.db.QueryContext(ctx, messagesDeleteExpired, arg.Now, arg.Count)
+type MessagesDeleteExpiredRow struct {
+	StorageID int64
+	Sequence  *int64
+}
+
+// Deletes up to `count` expired messages in all from storage_ids, a JSON list.
+func (q *Queries) MessagesDeleteExpired(ctx context.Context, arg MessagesDeleteExpiredParams) ([]MessagesDeleteExpiredRow, error) {
+	rows, err := q.db.QueryContext(ctx, messagesDeleteExpired, arg.StorageIDs, arg.Now, arg.Count)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []int64
+	var items []MessagesDeleteExpiredRow
 	for rows.Next() {
-		var id int64
-		if err := rows.Scan(&id); err != nil {
+		var i MessagesDeleteExpiredRow
+		if err := rows.Scan(&i.StorageID, &i.Sequence); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -48,25 +71,26 @@ func (q *Queries) MessagesDeleteExpired(ctx context.Context, arg MessagesDeleteE
 }
 
 const messagesDeleteOrphaned = `-- name: MessagesDeleteOrphaned :exec
-DELETE FROM messages
+DELETE FROM messages_v2
 WHERE id IN (
-    SELECT m.id FROM orphans AS o
-    CROSS JOIN messages AS m
-    WHERE m.storage_id = o.storage_id
+    SELECT m.id
+    FROM (SELECT o.storage_id FROM orphans_v2 AS o ORDER BY o.storage_id LIMIT CAST(?1 AS INTEGER)) AS oldest
+    CROSS JOIN messages_v2 AS m
+    WHERE m.storage_id = oldest.storage_id
     LIMIT CAST(?1 AS INTEGER))
 `
 
+// The next three each look at the first `count` orphans only.
 func (q *Queries) MessagesDeleteOrphaned(ctx context.Context, count int64) error {
 	_, err := q.db.ExecContext(ctx, messagesDeleteOrphaned, count)
 	return err
 }
 
 const orphansDeleteIfEmpty = `-- name: OrphansDeleteIfEmpty :exec
-DELETE FROM orphans
-WHERE storage_id IN (
-    SELECT o.storage_id FROM orphans AS o
-    WHERE NOT EXISTS (SELECT 1 FROM messages AS m WHERE m.storage_id = o.storage_id)
-    LIMIT CAST(?1 AS INTEGER))
+DELETE FROM orphans_v2
+WHERE storage_id IN (SELECT o.storage_id FROM orphans_v2 AS o ORDER BY o.storage_id LIMIT CAST(?1 AS INTEGER))
+  AND NOT EXISTS (SELECT 1 FROM messages_v2 AS m WHERE m.storage_id = orphans_v2.storage_id)
+  AND NOT EXISTS (SELECT 1 FROM memos_v2 AS k WHERE k.storage_id = orphans_v2.storage_id)
 `
 
 func (q *Queries) OrphansDeleteIfEmpty(ctx context.Context, count int64) error {
@@ -74,20 +98,90 @@ func (q *Queries) OrphansDeleteIfEmpty(ctx context.Context, count int64) error {
 	return err
 }
 
+const queuesListDueForSweep = `-- name: QueuesListDueForSweep :many
+SELECT storage_id, account, name FROM queues_v2 WHERE sweep_at <= ?1
+ORDER BY sweep_at
+LIMIT CAST(?2 AS INTEGER)
+`
+
+type QueuesListDueForSweepParams struct {
+	Now   int64
+	Count int64
+}
+
+type QueuesListDueForSweepRow struct {
+	StorageID int64
+	Account   string
+	Name      string
+}
+
+// The queues that may hold an expired message.
+func (q *Queries) QueuesListDueForSweep(ctx context.Context, arg QueuesListDueForSweepParams) ([]QueuesListDueForSweepRow, error) {
+	rows, err := q.db.QueryContext(ctx, queuesListDueForSweep, arg.Now, arg.Count)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []QueuesListDueForSweepRow
+	for rows.Next() {
+		var i QueuesListDueForSweepRow
+		if err := rows.Scan(&i.StorageID, &i.Account, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const queuesSetNextSweep = `-- name: QueuesSetNextSweep :exec
+UPDATE queues_v2
+SET sweep_at = coalesce((SELECT min(m.expires_at) FROM messages_v2 AS m WHERE m.storage_id = queues_v2.storage_id), 253402300799000)
+WHERE storage_id IN (SELECT s.value FROM json_each(CAST(?1 AS TEXT)) AS s)
+`
+
+func (q *Queries) QueuesSetNextSweep(ctx context.Context, storageIds string) error {
+	_, err := q.db.ExecContext(ctx, queuesSetNextSweep, storageIds)
+	return err
+}
+
 const sweepGetWork = `-- name: SweepGetWork :one
-SELECT CAST(coalesce((SELECT min(m.expires_at) FROM messages AS m), 0) AS INTEGER) AS first_expiry,
-       CAST(EXISTS (SELECT 1 FROM orphans) AS INTEGER) AS has_orphans
+SELECT CAST(CASE WHEN EXISTS (SELECT 1 FROM messages_v2) THEN coalesce((SELECT min(q.sweep_at) FROM queues_v2 AS q), 0) ELSE 0 END AS INTEGER) AS expiry_at,
+       CAST(coalesce((SELECT min(k.expires_at) FROM memos_v2 AS k), 0) AS INTEGER) AS memo_at,
+       CAST(coalesce((SELECT min(m.visible_at) FROM messages_v2 AS m WHERE m.verdict IS NOT NULL), 0) AS INTEGER) AS verdict_at,
+       CAST(coalesce((SELECT min(t.step_at) FROM move_tasks_v2 AS t WHERE t.status = 'running'), 0) AS INTEGER) AS move_at,
+       CAST(EXISTS (SELECT 1 FROM orphans_v2) AS INTEGER) AS has_orphans,
+       CAST(EXISTS (SELECT 1 FROM reviews_v2) AS INTEGER) AS has_reviews,
+       CAST(EXISTS (SELECT 1 FROM pushes_v2) AS INTEGER) AS has_pushes
 `
 
 type SweepGetWorkRow struct {
-	FirstExpiry int64
-	HasOrphans  int64
+	ExpiryAt   int64
+	MemoAt     int64
+	VerdictAt  int64
+	MoveAt     int64
+	HasOrphans int64
+	HasReviews int64
+	HasPushes  int64
 }
 
-// first_expiry is 0 when there are no messages.
+// When each kind of clean-up is next due, and 0 if there is none to do.
 func (q *Queries) SweepGetWork(ctx context.Context) (SweepGetWorkRow, error) {
 	row := q.db.QueryRowContext(ctx, sweepGetWork)
 	var i SweepGetWorkRow
-	err := row.Scan(&i.FirstExpiry, &i.HasOrphans)
+	err := row.Scan(
+		&i.ExpiryAt,
+		&i.MemoAt,
+		&i.VerdictAt,
+		&i.MoveAt,
+		&i.HasOrphans,
+		&i.HasReviews,
+		&i.HasPushes,
+	)
 	return i, err
 }

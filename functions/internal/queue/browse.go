@@ -1,114 +1,107 @@
 package queue
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/dibsq/dibsq/functions/internal/db"
 )
 
-// State is where a live message stands.
-type State string
-
-// A hidden message is leased once it has been received, and delayed before that.
 const (
-	Ready   State = "ready"
-	Leased  State = "leased"
-	Delayed State = "delayed"
+	// maxSearched bounds the messages whose bodies one page searches.
+	maxSearched      = 256
+	maxContainsBytes = 1 << 10
 )
 
-func stateOf(row db.Message, now int64) State {
-	switch {
-	case row.VisibleAt <= now:
-		return Ready
-	case row.ReceiveCount > 0:
-		return Leased
+// Filter narrows a walk through a queue. The zero Filter passes every message.
+type Filter struct {
+	State State
+	// Group also gives the walk that group's order.
+	Group string
+	// Contains is plain text that the body holds, in any letter case.
+	Contains string
+	// Ordered walks the plain messages and then each group in its order. Unlike delivery
+	// order, it meets every message that stays in the queue exactly once.
+	Ordered bool
+}
+
+// Page is one step of a walk. It reads a bounded number of rows, so it may be empty and still have a next.
+type Page struct {
+	Messages []Message
+	// Next is the cursor to go on with, or empty at the end.
+	Next string
+	// Examined counts the rows that the page has passed.
+	Examined int
+}
+
+// Browse is Search without a filter.
+func (s *Service) Browse(ctx context.Context, ref Ref, after string, count int64) ([]Message, string, error) {
+	page, err := s.Search(ctx, ref, Filter{}, after, count)
+	return page.Messages, page.Next, err
+}
+
+// Search returns up to count of a queue's messages after a cursor, hidden ones too, and changes
+// nothing. In delivery order, a message whose lease changes between two pages may appear in both or in neither.
+func (s *Service) Search(ctx context.Context, ref Ref, f Filter, after string, count int64) (page Page, err error) {
+	if len(f.Contains) > maxContainsBytes {
+		return Page{}, InvalidError("the text to search for is longer than 1024 bytes")
 	}
-	return Delayed
-}
-
-// cursor is a place in a walk through a queue in delivery order.
-type cursor struct {
-	priority, visibleAt, row int64
-	// startedAt is when the walk began.
-	startedAt int64
-}
-
-const cursorForm = "%d.%d.%d.%d"
-
-func (c cursor) String() string {
-	return fmt.Sprintf(cursorForm, c.priority, c.visibleAt, c.row, c.startedAt)
-}
-
-// parseCursor takes "" for the start of a walk.
-func parseCursor(text string) (c cursor, err error) {
-	if text == "" {
-		return c, nil
+	if err := cmp.Or(PageRange.Check(&count), CheckGroup(f.Group), checkText("the text to search for", f.Contains)); err != nil {
+		return Page{}, err
 	}
-	_, err = fmt.Sscanf(text, cursorForm, &c.priority, &c.visibleAt, &c.row, &c.startedAt)
-	if err != nil || c.String() != text ||
-		min(c.priority, c.visibleAt, c.row, c.startedAt) < 0 || max(c.priority, c.visibleAt, c.row, c.startedAt) > maxRowKey {
-		return c, InvalidError("the cursor is not one that an earlier reply gave")
-	}
-	return c, nil
-}
-
-// page is one step of a walk. It may hold no live row and still have a next.
-type page struct {
-	rows           []db.Message
-	next           string
-	now, startedAt int64
-}
-
-// page reads up to count rows after a cursor, and no more than fit in budget bytes.
-func (s *Service) page(ctx context.Context, ref Ref, after string, count, budget int64) (p page, err error) {
-	at, err := parseCursor(after)
+	w, err := newWalk(ref, f, after)
 	if err != nil {
-		return p, err
+		return Page{}, err
 	}
+	read := portion{count, s.byteBudget(count)}
+	if f.Contains != "" {
+		read.count = maxSearched
+	}
+	var stops []stop
 	var rows []db.Message
+	var now int64
+	// endAt makes a row the last of the page, although the walk has gone further.
+	endAt := func(row db.Message) {
+		at := slices.IndexFunc(stops, func(s stop) bool { return s.key == row.ID })
+		w.at, w.ended, w.examined = stops[at].after, false, w.examined-len(stops[at+1:])
+		stops = stops[:at+1]
+	}
 	err = s.read(ctx, func(tx session) (err error) {
-		p.now = tx.now
-		rows, err = tx.MessagesListAfter(tx.ctx, db.MessagesListAfterParams{
-			Account: ref.Account, Queue: ref.Name, Priority: at.priority, VisibleAt: at.visibleAt, ID: at.row, Count: count + 1,
-		})
-		if err == nil && len(rows) == 0 {
-			_, err = tx.queue(ref)
+		now = tx.now
+		if stops, err = w.next(tx, int(read.count)); err != nil {
+			return err
 		}
+		if rows, err = tx.rowsAt(ref, stops); err != nil {
+			return err
+		}
+		if fitting := read.ofRows(rows); len(fitting) < len(rows) {
+			rows = fitting
+			endAt(rows[len(rows)-1])
+		}
+		rows, err = tx.withPayloads(rows)
 		return err
 	})
-	if p.startedAt = at.startedAt; after == "" {
-		p.startedAt = p.now
+	if err != nil {
+		return Page{}, err
 	}
-	var bytes int64
-	for i, row := range rows {
-		if bytes += storedBytes(row); int64(i) == count || i > 0 && bytes > budget {
-			p.next = at.String()
-			break
-		}
-		if at = (cursor{row.Priority, row.VisibleAt, row.ID, p.startedAt}); row.ExpiresAt > p.now {
-			p.rows = append(p.rows, row)
-		}
+	// A row was read a moment after the walk met it, and may have changed since.
+	wanted := foldCase(f.Contains)
+	rows = slices.DeleteFunc(rows, func(row db.Message) bool {
+		return f.State != "" && entryOf(row).state(now) != f.State || f.Group != "" && orZero(row.GroupID) != f.Group ||
+			wanted != "" && !strings.Contains(foldCase(string(row.Body)), wanted)
+	})
+	if int64(len(rows)) > count {
+		rows = rows[:count]
+		endAt(rows[count-1])
 	}
-	return p, err
+	messages, err := messagesFrom(rows, now)
+	return Page{Messages: messages, Next: w.cursor(), Examined: w.examined}, err
 }
 
-// Browse returns a page of a queue's messages in delivery order, hidden ones
-// too, and the cursor of the next page or "". It changes nothing. A message
-// whose lease changes between two pages may appear in both or in neither.
-func (s *Service) Browse(ctx context.Context, ref Ref, after string, count int64) ([]Message, string, error) {
-	if err := PageRange.Check(&count); err != nil {
-		return nil, "", err
-	}
-	p, err := s.page(ctx, ref, after, count, s.byteBudget(count))
-	if err != nil {
-		return nil, "", err
-	}
-	messages := make([]Message, len(p.rows))
-	for i, row := range p.rows {
-		if messages[i], err = messageFrom(row, p.now); err != nil {
-			return nil, "", err
-		}
-	}
-	return messages, p.next, nil
+// foldCase goes through the upper case, so that letters with two lower cases, such as sigma, match.
+func foldCase(text string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
 }

@@ -2,40 +2,73 @@ package queue
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/db"
 )
 
+const (
+	// exactUpTo is the most messages that a count reads one by one. The schema starts a tally above it.
+	exactUpTo = 10_000
+	// countChunk is how many queues one statement counts, so that other reads get their turn in between.
+	countChunk = 500
+)
+
 // Counts are a queue's live messages by State.
 type Counts struct {
-	Ready, Leased, Delayed int64
+	Ready, Leased, Delayed, Waiting int64
 	// OldestAge is the time since the oldest of them was sent.
 	OldestAge time.Duration
+	// Approximate is set for a deep queue. Its total may include expired messages that no
+	// sweep has freed, and the split between states and the age may be estimates.
+	Approximate bool
 }
 
 // Total is the number of messages in any state.
-func (c Counts) Total() int64 { return c.Ready + c.Leased + c.Delayed }
+func (c Counts) Total() int64 { return c.Ready + c.Leased + c.Delayed + c.Waiting }
 
-// Count counts the messages of queues, by name. It is the one call whose time
-// grows with their number; it runs beside the writer, on an index alone.
+// Count counts the messages of queues, by name, in a time that does not grow with their depth.
 func (s *Service) Count(ctx context.Context, account string, queues ...Queue) (map[string]Counts, error) {
 	names := make([]string, len(queues))
 	for i, q := range queues {
 		names[i] = q.Name
 	}
-	counts := make(map[string]Counts, len(queues))
-	err := s.read(ctx, func(tx session) error {
-		rows, err := tx.QueuesCount(tx.ctx, db.QueuesCountParams{Account: account, Names: jsonText(names), Now: tx.now})
-		for _, row := range rows {
-			counts[row.Name] = Counts{
-				Ready: row.Ready, Leased: row.Leased, Delayed: row.Total - row.Ready - row.Leased,
-				OldestAge: time.Duration(max(0, tx.now-row.OldestSentAt)) * time.Millisecond,
-			}
+	return s.count(ctx, account, names, exactUpTo)
+}
+
+// CountExactly reads every message of a queue, however deep it is.
+func (s *Service) CountExactly(ctx context.Context, ref Ref) (Counts, error) {
+	if _, err := s.Get(ctx, ref); err != nil {
+		return Counts{}, err
+	}
+	counts, err := s.count(ctx, ref.Account, []string{ref.Name}, maxRowKey)
+	return counts[ref.Name], err
+}
+
+// CountAll visits every queue of an account in order of name, with its counts.
+func (s *Service) CountAll(ctx context.Context, account string, visit func(name string, c Counts)) error {
+	for after := ""; ; {
+		var names []string
+		err := s.read(ctx, func(tx session) (err error) {
+			names, err = tx.QueuesListNames(tx.ctx, db.QueuesListNamesParams{Account: account, After: after, Count: countChunk})
+			return err
+		})
+		if err != nil || len(names) == 0 {
+			return err
 		}
-		return err
-	})
-	return counts, err
+		counts, err := s.count(ctx, account, names, exactUpTo)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			visit(name, counts[name])
+		}
+		if after = names[len(names)-1]; len(names) < countChunk {
+			return nil
+		}
+	}
 }
 
 // Describe returns a queue and its counts.
@@ -46,4 +79,67 @@ func (s *Service) Describe(ctx context.Context, ref Ref) (Queue, Counts, error) 
 	}
 	counts, err := s.Count(ctx, ref.Account, q)
 	return q, counts[q.Name], err
+}
+
+func (s *Service) count(ctx context.Context, account string, names []string, exactUpTo int64) (map[string]Counts, error) {
+	counts, stale, err := s.countOnce(ctx, account, names, exactUpTo)
+	if err != nil || len(stale) == 0 {
+		return counts, err
+	}
+	// A group that waits for an expired message is in truth ready, so free it and count again.
+	_, err = s.inWrite(func(tx session) ([]removal, bool, error) {
+		removals, err := tx.deleteExpired(stale)
+		return removals, false, err
+	})(ctx)
+	if err != nil {
+		return nil, err
+	}
+	counts, _, err = s.countOnce(ctx, account, names, exactUpTo)
+	return counts, err
+}
+
+// countOnce also returns the queues, by storage id, that hold both waiting and expired messages.
+func (s *Service) countOnce(ctx context.Context, account string, names []string, exactUpTo int64) (counts map[string]Counts, stale map[int64]Ref, err error) {
+	counts, stale = map[string]Counts{}, map[int64]Ref{}
+	err = s.read(ctx, func(tx session) error {
+		rows, err := tx.QueuesCount(tx.ctx, db.QueuesCountParams{Account: account, Names: jsonText(names), Now: tx.now, ExactUpTo: exactUpTo})
+		for i := 0; i < len(rows) && err == nil; i++ {
+			row, ref := rows[i], Ref{account, rows[i].Name}
+			c := Counts{Ready: row.Ready, Leased: row.Leased, Delayed: row.Delayed, OldestAge: tx.ageOf(row.OldestSentAt)}
+			if c.Waiting = row.Live - c.Total(); c.Waiting > 0 && row.RowCount > row.Live {
+				stale[row.StorageID] = ref
+			}
+			if row.Deep != 0 {
+				c, err = tx.estimate(ref, row.StorageID)
+			}
+			counts[row.Name] = c
+		}
+		return err
+	})
+	return counts, stale, err
+}
+
+// estimate splits a deep queue's tally between the states. It is exact, expired
+// messages aside, unless both the hidden and the visible ones outnumber the sample.
+func (tx session) estimate(ref Ref, storageID int64) (Counts, error) {
+	row, err := tx.QueueEstimate(tx.ctx, db.QueueEstimateParams{Account: ref.Account, Queue: ref.Name, StorageID: storageID, Now: tx.now, Count: exactUpTo})
+	if errors.Is(err, sql.ErrNoRows) {
+		return Counts{}, errors.New("the queue was drained during the request")
+	}
+	free, hidden := row.Total-row.Waiting, row.Hidden
+	if hidden == exactUpTo && row.Visible < exactUpTo {
+		hidden = free - row.Visible
+	}
+	c := Counts{Ready: free - hidden, Waiting: row.Waiting, OldestAge: tx.ageOf(row.OldestSentAt), Approximate: true}
+	c.Leased = hidden * row.Leased / max(row.Hidden, 1)
+	c.Delayed = hidden - c.Leased
+	return c, err
+}
+
+// ageOf takes 0 for no message at all.
+func (tx session) ageOf(sentAt int64) time.Duration {
+	if sentAt == 0 {
+		return 0
+	}
+	return time.Duration(max(0, tx.now-sentAt)) * time.Millisecond
 }

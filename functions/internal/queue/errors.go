@@ -11,9 +11,15 @@ import (
 var (
 	ErrNoQueue          = errors.New("the queue does not exist")
 	ErrNameLength       = fmt.Errorf("a queue name has 1 to %d characters", MaxNameLength)
-	ErrNameForm         = errors.New("a queue name has only letters, digits and hyphens, and does not start with a hyphen")
+	ErrNameForm         = errors.New("a queue name has only letters, digits, hyphens and underscores, does not start with a hyphen, and may end in .fifo")
 	ErrMalformedReceipt = errors.New("the receipt is malformed")
 	ErrExpiresHidden    = errors.New("the message would expire before its delay ends")
+	ErrMalformedID      = errors.New("the message id is malformed")
+	ErrNoMessage        = errors.New("the queue holds no message with that id")
+	ErrLeased           = errors.New("the message is leased")
+	ErrNoPush           = errors.New("the queue has no push")
+	ErrMoveRunning      = errors.New("the queue already has a move task running")
+	ErrNoMove           = errors.New("no such move task is running")
 )
 
 // Reason tells why a well-formed receipt was refused.
@@ -21,11 +27,12 @@ type Reason string
 
 // The reasons, as they appear in the x-dibsq-reason header and in the log.
 const (
-	Superseded  Reason = "superseded"  // a later update replaced the receipt
-	Redelivered Reason = "redelivered" // the message has been received since
-	Lapsed      Reason = "lapsed"      // the lease ran out, which in this dialect ends the receipt
-	PastExpiry  Reason = "past-expiry" // the lease would end after the message expires
-	Gone        Reason = "gone"        // deleted, expired, cleared, moved, or never in this queue
+	Superseded  Reason = "superseded"    // a later update replaced the receipt
+	Redelivered Reason = "redelivered"   // the message has been received since
+	Lapsed      Reason = "lapsed"        // the lease ran out, which in this dialect ends the receipt
+	PastExpiry  Reason = "past-expiry"   // the lease would end after the message expires
+	HeldTooLong Reason = "held-too-long" // the lease would end too long after the receive
+	Gone        Reason = "gone"          // deleted, expired, purged, moved, or never in this queue
 )
 
 // RefusedError is a well-formed receipt that did not win.

@@ -2,45 +2,56 @@ package queue
 
 import (
 	"fmt"
-	"regexp"
+	"strings"
 	"unicode/utf8"
 )
 
 const (
 	// MaxNameLength is the longest queue name that any dialect allows.
 	MaxNameLength = 120
+	// MaxGroupLength is the most characters in a group, or in a deduplication id.
+	MaxGroupLength = 128
 	// MaxMessageBytes is the largest size that a queue can allow.
-	MaxMessageBytes = 64 << 10
+	MaxMessageBytes = 1 << 20
 	// MaxWait is the longest wait of a long poll, in seconds.
 	MaxWait = 30
 
-	week = 7 * 24 * 60 * 60
+	day  = 24 * 60 * 60
+	week = 7 * day
 	// never, the last second of the year 9999, is the latest time of expiry.
 	never = 253402300799000
 	// Forever is the time to live of a message that does not expire.
 	Forever = never / 1000
+
+	fifoSuffix    = ".fifo"
+	maxErrorBytes = 1 << 10
 )
 
-// Range is the values that a number may take. A dialect may allow fewer.
+// Range is the values that a number may take.
 type Range struct {
 	Name     string
 	Min, Max int64
 }
 
-// The ranges of settings and arguments.
+// The ranges on which all dialects agree. Limits holds the others.
 var (
-	DelayRange       = Range{"the delay in seconds", 0, week}
-	LeaseRange       = Range{"the lease in seconds", 1, week}
-	ExtensionRange   = Range{"the lease in seconds", 0, week}
-	QueueLeaseRange  = Range{"the queue's lease in seconds", 1, 12 * 60 * 60}
-	RetentionRange   = Range{"the retention in seconds", 60, week}
 	TTLRange         = Range{"the time to live in seconds", 1, Forever}
-	WaitRange        = Range{"the wait in seconds", 0, MaxWait}
-	SizeLimitRange   = Range{"the size limit in bytes", 1 << 10, MaxMessageBytes}
+	DedupRange       = Range{"the deduplication window in seconds", 1, day}
 	PriorityRange    = Range{"the priority", 1, 16}
-	BatchRange       = Range{"the number of messages", 1, 32}
 	PageRange        = Range{"the size of a page", 1, 100}
 	MaxReceivesRange = Range{"the maximum receive count", 0, 1000}
+)
+
+// The ranges that Azure and MNS have in common.
+var (
+	DelayRange      = Range{"the delay in seconds", 0, week}
+	LeaseRange      = Range{"the lease in seconds", 1, week}
+	ExtensionRange  = Range{"the lease in seconds", 0, week}
+	QueueLeaseRange = Range{"the queue's lease in seconds", 1, 12 * 60 * 60}
+	RetentionRange  = Range{"the retention in seconds", 60, week}
+	WaitRange       = Range{"the wait in seconds", 0, MaxWait}
+	SizeLimitRange  = Range{"the size limit in bytes", 1 << 10, 64 << 10}
+	BatchRange      = Range{"the number of messages", 1, 32}
 )
 
 // Check returns a *RangeError for a value outside r. A nil value is left to its default.
@@ -51,29 +62,64 @@ func (r Range) Check(value *int64) error {
 	return nil
 }
 
-var nameForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9-]*$`)
-
 // CheckName tells whether a queue may have this name.
 func CheckName(name string) error {
-	switch {
-	case name == "" || utf8.RuneCountInString(name) > MaxNameLength:
+	if name == "" || utf8.RuneCountInString(name) > MaxNameLength {
 		return ErrNameLength
-	case !nameForm.MatchString(name):
+	}
+	stem := strings.TrimSuffix(name, fifoSuffix)
+	isForeign := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'
+	}
+	if stem == "" || stem[0] == '-' || strings.ContainsFunc(stem, isForeign) {
 		return ErrNameForm
 	}
 	return nil
 }
 
-// checkText admits only what XML 1.0 can carry, so that every dialect can deliver every message.
-func checkText(text string) error {
-	if !utf8.ValidString(text) {
-		return InvalidError("the text is not valid UTF-8; encode binary data as base64")
+// CheckGroup tells whether a text may be a message's group. An empty one stands for none.
+func CheckGroup(group string) error { return checkLabel("the group", group) }
+
+// checkLabel checks a short text that a user chose, and names it as what in the error.
+func checkLabel(what, text string) error {
+	if length := utf8.RuneCountInString(text); length > MaxGroupLength {
+		return InvalidError(fmt.Sprintf("%s has %d characters, and may have %d at most", what, length, MaxGroupLength))
 	}
-	for at, r := range text {
-		if r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF {
-			return InvalidError(fmt.Sprintf(
-				"the text holds %U at byte %d, which XML clients cannot receive; encode it as base64", r, at))
+	return checkText(what, text)
+}
+
+// checkText admits only what XML 1.0 can carry, so that every dialect can deliver every message.
+func checkText(what, text string) error {
+	if !utf8.ValidString(text) {
+		return InvalidError(what + " is not valid UTF-8; encode binary data as base64")
+	}
+	// This looks at bytes, since decoding every character of a large body is slow.
+	// In UTF-8, U+FFFE and U+FFFF begin with 0xEF.
+	for at := range len(text) {
+		if c := text[at]; c < ' ' || c == 0xEF {
+			if r, _ := utf8.DecodeRuneInString(text[at:]); !fitsXML(r) {
+				return InvalidError(fmt.Sprintf("%s holds %U at byte %d, which XML clients cannot receive; encode it as base64", what, r, at))
+			}
 		}
 	}
 	return nil
+}
+
+func fitsXML(r rune) bool {
+	return r >= ' ' && r != 0xFFFE && r != 0xFFFF || r == '\t' || r == '\n' || r == '\r'
+}
+
+// errorText makes any report of a failure fit to store. Refusing it would only hide the failure.
+func errorText(report string) string {
+	var text []byte
+	for _, r := range report {
+		if !fitsXML(r) {
+			r = utf8.RuneError
+		}
+		if len(text)+utf8.RuneLen(r) > maxErrorBytes {
+			break
+		}
+		text = utf8.AppendRune(text, r)
+	}
+	return string(text)
 }

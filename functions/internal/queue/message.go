@@ -1,8 +1,10 @@
 package queue
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,41 +25,158 @@ type Message struct {
 	ExpiresAt    time.Time
 	// FirstReceivedAt is zero until the first receive.
 	FirstReceivedAt time.Time
+
+	Group string
+	// Sequence gives a grouped message's place in its group, and is 0 for a plain one.
+	Sequence int64
+	DedupID  string
+	// LastError is what the last consumer that failed said.
+	LastError string
 	// Origin is the queue that a dead letter came from.
 	Origin string
+	// DeadLetter is nil for a message that is not one, or that format 1 moved.
+	DeadLetter *DeadLetter
 }
+
+// DeadLetter tells why and when a message was moved, and after how many receives.
+type DeadLetter struct {
+	Reason       string
+	At           time.Time
+	ReceiveCount int64
+}
+
+// The reasons for dead-lettering a message, which are also the values of its verdict.
+const (
+	reasonMaxReceives = "max-receives"
+	reasonRejected    = "rejected"
+)
 
 // Held is a message with its receipt, as a send or a receive returns it.
 type Held struct {
 	Message
 	Receipt Receipt
+	// Duplicate marks a send that stored nothing. It has the id and the times of the first, and no receipt.
+	Duplicate bool
 }
 
-// Property is a named value that travels beside the body. Its JSON form is stored.
-type Property struct {
-	Name   string `json:"name"`
-	Value  string `json:"value"`
-	Type   string `json:"type"`
-	System bool   `json:"system,omitempty"`
+// State is where a live message stands.
+type State string
+
+// A hidden message is leased once it has been received, and delayed before that.
+// One that is behind an older message of its group is waiting, unless it is leased.
+const (
+	Ready   State = "ready"
+	Leased  State = "leased"
+	Delayed State = "delayed"
+	Waiting State = "waiting"
+)
+
+// ParseState reads a state's name in any letter case.
+func ParseState(text string) (State, error) {
+	if state := State(strings.ToLower(text)); slices.Contains([]State{Ready, Leased, Delayed, Waiting}, state) {
+		return state, nil
+	}
+	return "", InvalidError(fmt.Sprintf("the state is %.50q, and must be ready, leased, delayed or waiting", text))
 }
 
-func storedBytes(row db.Message) int64 { return int64(len(row.Body) + len(row.Properties)) }
+// entry is what choosing among messages takes, without their bodies.
+type entry db.MessagesWalkByExpiryRow
 
-func messageFrom(row db.Message, now int64) (Message, error) {
-	m := Message{
-		ID: uuid.UUID(row.UUID), Body: string(row.Body), State: stateOf(row, now), Priority: row.Priority, ReceiveCount: row.ReceiveCount,
+func entryOf(row db.Message) entry {
+	return entry{
+		ID: row.ID, Token: row.Token, Waiting: row.Waiting, Priority: row.Priority, VisibleAt: row.VisibleAt, ExpiresAt: row.ExpiresAt,
+		ReceiveCount: row.ReceiveCount, Verdict: row.Verdict, GroupID: row.GroupID, Sequence: row.Sequence, Bytes: storedBytes(row),
+	}
+}
+
+func (e entry) state(now int64) State {
+	switch hidden := e.VisibleAt > now; {
+	case hidden && e.ReceiveCount > 0:
+		return Leased
+	case e.Waiting != 0:
+		return Waiting
+	case hidden:
+		return Delayed
+	}
+	return Ready
+}
+
+// isUsedUp reports whether the message must be dead-lettered instead of being received again.
+func (e entry) isUsedUp(maxReceives int64) bool {
+	return orZero(e.Verdict) == reasonRejected || maxReceives > 0 && e.ReceiveCount >= maxReceives
+}
+
+func storedBytes(row db.Message) int64 {
+	return valueOr(row.PayloadBytes, int64(len(row.Body)+len(row.Properties)))
+}
+
+// messagesByKey returns those of the queue's messages that have these keys, in the order of the keys.
+func (tx session) messagesByKey(ref Ref, keys []int64) ([]db.Message, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	rows, err := tx.MessagesGet(tx.ctx, db.MessagesGetParams{Account: ref.Account, Queue: ref.Name, IDs: jsonText(keys)})
+	return slices.DeleteFunc(rows, func(row db.Message) bool { return row.ExpiresAt <= tx.now }), err
+}
+
+// withPayloads completes the rows whose payloads are stored apart. It leaves out
+// any message that has been deleted since its row was read.
+func (tx session) withPayloads(rows []db.Message) ([]db.Message, error) {
+	var keys []int64
+	var size int64
+	for _, row := range rows {
+		if size += storedBytes(row); row.PayloadBytes != nil {
+			keys = append(keys, row.ID)
+		}
+	}
+	tx.loaded(size)
+	if len(keys) == 0 {
+		return rows, nil
+	}
+	payloads, err := tx.PayloadsGet(tx.ctx, jsonText(keys))
+	if err != nil {
+		return nil, err
+	}
+	whole := rows[:0]
+	for _, row := range rows {
+		if row.PayloadBytes != nil {
+			at := slices.IndexFunc(payloads, func(p db.PayloadsGetRow) bool { return bytes.Equal(p.UUID, row.UUID) })
+			if at < 0 {
+				continue
+			}
+			row.Properties, row.Body = payloads[at].Properties, payloads[at].Body
+		}
+		whole = append(whole, row)
+	}
+	return whole, nil
+}
+
+func messageFrom(row db.Message, now int64) (m Message, err error) {
+	m = Message{
+		ID: messageID(row.ID, uuid.UUID(row.UUID)), Body: string(row.Body), State: entryOf(row).state(now),
+		Priority: row.Priority, ReceiveCount: row.ReceiveCount,
 		SentAt: time.UnixMilli(row.SentAt), VisibleAt: time.UnixMilli(row.VisibleAt), ExpiresAt: time.UnixMilli(row.ExpiresAt),
+		Group: orZero(row.GroupID), Sequence: orZero(row.Sequence), DedupID: dedupIDIn(orZero(row.DedupKey)),
+		LastError: orZero(row.LastError), Origin: orZero(row.Origin),
 	}
 	if row.FirstReceivedAt != nil {
 		m.FirstReceivedAt = time.UnixMilli(*row.FirstReceivedAt)
 	}
-	if row.Origin != nil {
-		m.Origin = *row.Origin
+	if row.DeadReason != nil {
+		m.DeadLetter = &DeadLetter{Reason: *row.DeadReason, At: time.UnixMilli(orZero(row.DeadAt)), ReceiveCount: orZero(row.DeadReceiveCount)}
 	}
-	if len(row.Properties) > 0 {
-		if err := json.Unmarshal(row.Properties, &m.Properties); err != nil {
-			return Message{}, fmt.Errorf("properties of message %s: %w", m.ID, err)
-		}
+	if m.Properties, err = parseProperties(row.Properties); err != nil {
+		return Message{}, fmt.Errorf("properties of message %s: %w", m.ID, err)
 	}
 	return m, nil
+}
+
+func messagesFrom(rows []db.Message, now int64) (messages []Message, err error) {
+	messages = make([]Message, len(rows))
+	for i, row := range rows {
+		if messages[i], err = messageFrom(row, now); err != nil {
+			return nil, err
+		}
+	}
+	return messages, nil
 }

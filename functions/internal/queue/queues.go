@@ -17,8 +17,15 @@ type Queue struct {
 	Name                  string
 	CreatedAt, ModifiedAt time.Time
 	Settings              Settings
-	Metadata              map[string]string
-	AccessPolicies        []AccessPolicy
+	// Metadata, Tags and Attributes are described at Labels.
+	Metadata, Tags, Attributes map[string]string
+	AccessPolicies             []AccessPolicy
+}
+
+// Labels are what dialects keep with a queue. No rule of this package depends on them.
+type Labels struct {
+	// Metadata and Tags are the user's. Attributes are the settings that only one dialect knows.
+	Metadata, Tags, Attributes map[string]string
 }
 
 // AccessPolicy is a stored policy that shared access signatures can name. Its JSON form is stored.
@@ -34,27 +41,44 @@ func queueFrom(row db.Queue) (Queue, error) {
 		Name: row.Name, CreatedAt: time.UnixMilli(row.CreatedAt), ModifiedAt: time.UnixMilli(row.ModifiedAt),
 		Settings: Settings{
 			Delay: row.DelaySeconds, Lease: row.LeaseSeconds, Retention: row.RetentionSeconds, Wait: row.WaitSeconds,
-			MaxMessageBytes: row.MaxMessageBytes, Logging: row.Logging != 0,
+			Dedup: row.DedupSeconds, MaxMessageBytes: row.MaxMessageBytes, Logging: row.Logging != 0,
 			MaxReceives: row.MaxReceives, DeadLetterQueue: row.DeadLetterQueue,
 		},
 	}
-	err := cmp.Or(json.Unmarshal([]byte(row.Metadata), &q.Metadata), json.Unmarshal([]byte(row.AccessPolicies), &q.AccessPolicies))
+	err := cmp.Or(
+		json.Unmarshal([]byte(row.Metadata), &q.Metadata), json.Unmarshal([]byte(row.AccessPolicies), &q.AccessPolicies),
+		json.Unmarshal([]byte(row.Tags), &q.Tags), json.Unmarshal([]byte(row.Attributes), &q.Attributes))
 	if err != nil {
 		return Queue{}, fmt.Errorf("queue %s: %w", row.Name, err)
 	}
 	return q, nil
 }
 
-// Create makes a queue. If the name is taken it changes nothing, and returns the queue that has it.
+// Create is CreateWith for a queue that has only metadata.
 func (s *Service) Create(ctx context.Context, ref Ref, settings Settings, metadata map[string]string) (q Queue, created bool, err error) {
-	if err := CheckName(ref.Name); err != nil {
+	return s.CreateWith(ctx, ref, settings, Labels{Metadata: metadata})
+}
+
+// CreateWith makes a queue. If the name is taken it changes nothing, and returns the queue that has it.
+func (s *Service) CreateWith(ctx context.Context, ref Ref, settings Settings, labels Labels) (q Queue, created bool, err error) {
+	limits := &s.ruled().Limits
+	if err := cmp.Or(limits.Name(ref.Name), CheckName(ref.Name), settings.asChange().check(limits)); err != nil {
 		return Queue{}, false, err
 	}
 	if settings, err = settings.Settled(ref.Name); err != nil {
 		return Queue{}, false, err
 	}
+	if s.Room != nil {
+		// Consumers create their queue when they start, and must get past that to drain a full store.
+		if full := s.Room(ctx, 0); full != nil {
+			if q, err = s.Get(ctx, ref); errors.Is(err, ErrNoQueue) {
+				err = full
+			}
+			return q, false, err
+		}
+	}
 	err = s.write(ctx, func(tx session) (err error) {
-		if q, created, err = tx.create(ref, settings, metadata); err != nil || !created {
+		if q, created, err = tx.create(ref, settings, labels); err != nil || !created {
 			return err
 		}
 		return tx.createDeadLetterQueue(ref, settings)
@@ -62,12 +86,14 @@ func (s *Service) Create(ctx context.Context, ref Ref, settings Settings, metada
 	return q, created, err
 }
 
-func (tx session) create(ref Ref, settings Settings, metadata map[string]string) (q Queue, created bool, err error) {
+func (tx session) create(ref Ref, settings Settings, labels Labels) (q Queue, created bool, err error) {
 	row, err := tx.QueueInsertIfAbsent(tx.ctx, db.QueueInsertIfAbsentParams{
-		Account: ref.Account, Queue: ref.Name, Now: tx.now, Metadata: jsonText(metadata),
+		Account: ref.Account, Queue: ref.Name, Now: tx.now, SweepAt: min(tx.now+1000*settings.Retention, never),
 		DelaySeconds: settings.Delay, LeaseSeconds: settings.Lease, RetentionSeconds: settings.Retention,
-		WaitSeconds: settings.Wait, MaxMessageBytes: settings.MaxMessageBytes, Logging: flag(settings.Logging),
+		WaitSeconds: settings.Wait, DedupSeconds: settings.Dedup, MaxMessageBytes: settings.MaxMessageBytes, Logging: flag(settings.Logging),
 		MaxReceives: settings.MaxReceives, DeadLetterQueue: settings.DeadLetterQueue,
+		Metadata: valueOr(objectText(labels.Metadata), "{}"), Tags: valueOr(objectText(labels.Tags), "{}"),
+		Attributes: valueOr(objectText(labels.Attributes), "{}"),
 	})
 	if created = err == nil; errors.Is(err, sql.ErrNoRows) {
 		row, err = tx.QueueGet(tx.ctx, db.QueueGetParams{Account: ref.Account, Queue: ref.Name})
@@ -79,9 +105,17 @@ func (tx session) create(ref Ref, settings Settings, metadata map[string]string)
 	return q, created, err
 }
 
+// objectText is a map as a JSON object, or nil for a nil map.
+func objectText[V any](object map[string]V) *string {
+	if object == nil {
+		return nil
+	}
+	return new(jsonText(object))
+}
+
 func (tx session) createDeadLetterQueue(ref Ref, settings Settings) (err error) {
 	if settings.MaxReceives > 0 {
-		_, _, err = tx.create(Ref{ref.Account, settings.DeadLetterQueue}, DefaultSettings, nil)
+		_, _, err = tx.create(Ref{ref.Account, settings.DeadLetterQueue}, DefaultSettings, Labels{})
 	}
 	return err
 }
@@ -103,73 +137,29 @@ func (tx session) queue(ref Ref) (Queue, error) {
 	return queueFrom(row)
 }
 
-// List returns, in order of name, up to limit queues whose names start with prefix
-// and do not come before from. If there are more, next is the name to go on from.
-func (s *Service) List(ctx context.Context, account, prefix, from string, limit int64) (queues []Queue, next string, err error) {
-	// "~" sorts after every character of a name.
-	chunk := db.QueuesListParams{Account: account, First: asciiOnly(max(prefix, from)), Before: asciiOnly(prefix) + "~"}
-	for bytes := int64(0); ; {
-		var rows []db.Queue
-		chunk.Count = min(listChunk, limit+1-int64(len(queues)))
-		err = s.read(ctx, func(tx session) (err error) {
-			rows, err = tx.QueuesList(tx.ctx, chunk)
-			return err
-		})
-		if err != nil {
-			return nil, "", err
-		}
-		for _, row := range rows {
-			bytes += int64(len(row.Metadata)) + listEntryBytes
-			if int64(len(queues)) == limit || len(queues) > 0 && s.MaxReplyBytes > 0 && bytes > s.MaxReplyBytes/maxEscapeGrowth {
-				return queues, row.Name, nil
-			}
-			q, err := queueFrom(row)
-			if err != nil {
-				return nil, "", err
-			}
-			// " " sorts before every character of a name.
-			queues, chunk.First = append(queues, q), row.Name+" "
-		}
-		if int64(len(rows)) < chunk.Count {
-			return queues, "", nil
-		}
-	}
-}
-
-// listChunk keeps queues with full metadata within the 10 MB that sqld allows a result.
-const listChunk = 128
-
-// listEntryBytes, once escaped at worst, covers a queue's name and settings in a list.
-const listEntryBytes = 256
-
-// asciiOnly makes any text safe to bind, and keeps where it sorts among queue names.
-func asciiOnly(text string) string {
-	safe := []byte(text)
-	for i, c := range safe {
-		safe[i] = min(max(c, ' '), '}')
-	}
-	return string(safe)
-}
-
-// Configure changes some of a queue's settings. Messages keep the times that they have.
+// Configure changes some of a queue's settings and labels. Messages keep the times that they have.
 func (s *Service) Configure(ctx context.Context, ref Ref, change Change) (q Queue, err error) {
+	// Only what was asked for is written, so a concurrent change to another setting stands.
+	update := db.QueueUpdateParams{
+		DelaySeconds: change.Delay, LeaseSeconds: change.Lease, RetentionSeconds: change.Retention,
+		WaitSeconds: change.Wait, DedupSeconds: change.Dedup, MaxMessageBytes: change.MaxMessageBytes,
+		Metadata: objectText(change.Metadata), Tags: objectText(change.Tags), Attributes: objectText(change.Attributes),
+	}
+	if change.Logging != nil {
+		update.Logging = new(flag(*change.Logging))
+	}
 	err = s.write(ctx, func(tx session) (err error) {
 		if q, err = tx.queue(ref); err != nil {
 			return err
 		}
-		settings, err := q.Settings.With(change).Settled(ref.Name)
-		if err != nil {
+		if err := change.check(&s.ruled().Limits); err != nil {
 			return err
 		}
-		// Only what was asked for is written, so a concurrent change to another setting stands.
-		update := db.QueueUpdateParams{
-			DelaySeconds: change.Delay, LeaseSeconds: change.Lease, RetentionSeconds: change.Retention,
-			WaitSeconds: change.Wait, MaxMessageBytes: change.MaxMessageBytes,
-		}
-		if change.Logging != nil {
-			update.Logging = new(flag(settings.Logging))
-		}
 		if change.MaxReceives != nil || change.DeadLetterQueue != nil {
+			settings, err := q.Settings.With(change).Settled(ref.Name)
+			if err != nil {
+				return err
+			}
 			update.MaxReceives, update.DeadLetterQueue = &settings.MaxReceives, &settings.DeadLetterQueue
 			if err := tx.createDeadLetterQueue(ref, settings); err != nil {
 				return err
@@ -207,7 +197,7 @@ func (tx session) update(ref Ref, update db.QueueUpdateParams) (Queue, error) {
 	return queueFrom(row)
 }
 
-// Clear removes all of a queue's messages at once. Sweeps free their space.
+// Clear purges a queue: it removes all of its messages at once, and forgets its deduplication ids. Sweeps free their space.
 func (s *Service) Clear(ctx context.Context, ref Ref) error {
 	return s.write(ctx, func(tx session) error {
 		_, err := tx.QueueClear(tx.ctx, db.QueueClearParams{Account: ref.Account, Queue: ref.Name})
@@ -221,11 +211,4 @@ func (s *Service) Drop(ctx context.Context, ref Ref) error {
 		_, err := tx.QueueDelete(tx.ctx, db.QueueDeleteParams{Account: ref.Account, Queue: ref.Name})
 		return orNoQueue(err)
 	})
-}
-
-func flag(on bool) int64 {
-	if on {
-		return 1
-	}
-	return 0
 }

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -18,8 +19,12 @@ const (
 	maxRowKey = 1<<53 - 1
 )
 
-// Receipt is the right to change or delete one message. It names the message's
-// id beside its row, because SQLite gives a deleted row's key out again.
+// refundMark ends the token of a message whose receive has been refunded, until
+// it is received again. It keeps one receive from being refunded twice.
+const refundMark = "back"
+
+// Receipt is the right to change or delete one message. It holds the row's uuid
+// beside its key, because SQLite gives a deleted row's key out again.
 type Receipt struct {
 	row          int64
 	message      uuid.UUID
@@ -47,9 +52,12 @@ func ParseReceipt(text string) (Receipt, error) {
 	return newReceipt(int64(row), raw[9:25], int64(binary.BigEndian.Uint32(raw[25:29])), raw[29:]), nil
 }
 
-// Text is the receipt as clients hold it, in characters that a URL need not escape.
+// Text is the receipt as clients hold it, in characters that a URL need not escape. The zero Receipt's is empty.
 // It is not named String, so that formatting a value does not put it in a log.
 func (r Receipt) Text() string {
+	if r == (Receipt{}) {
+		return ""
+	}
 	raw := append(make([]byte, 0, receiptBytes), receiptFormat)
 	raw = binary.BigEndian.AppendUint64(raw, uint64(r.row))
 	raw = append(raw, r.message[:]...)
@@ -59,26 +67,45 @@ func (r Receipt) Text() string {
 
 // OnlyFor ties the receipt to the message id that a request names beside it.
 // With any other id, it becomes a receipt whose message is gone.
-func (r Receipt) OnlyFor(messageID string) Receipt {
-	if id, err := uuid.Parse(messageID); err != nil || id != r.message {
+func (r Receipt) OnlyFor(named string) Receipt {
+	if id, err := uuid.Parse(named); err != nil || id != messageID(r.row, r.message) {
 		return Receipt{}
 	}
 	return r
 }
 
+// isRefundable reports whether the receipt comes from a receive that still counts.
+func (r Receipt) isRefundable() bool { return r.receiveCount > 0 && !r.isRefunded() }
+
+func (r Receipt) isRefunded() bool { return bytes.HasSuffix(r.token[:], []byte(refundMark)) }
+
 // successor is the receipt that replaces r if the extension wins. With a request
-// id it is derived, so that the client's retry arrives at the same one.
+// id it is derived from the request, so that the client's retry arrives at the same one.
 func (r Receipt) successor(e Extension) Receipt {
+	next := r
 	if e.RequestID == "" {
-		rand.Read(r.token[:])
-		return r
+		rand.Read(next.token[:])
+	} else {
+		copy(next.token[:], r.digest(e))
 	}
+	if e.Unused && r.isRefundable() {
+		next.receiveCount--
+	}
+	if e.Unused || r.isRefunded() {
+		copy(next.token[len(next.token)-len(refundMark):], refundMark)
+	}
+	return next
+}
+
+func (r Receipt) digest(e Extension) []byte {
 	digest := sha256.New()
 	digest.Write(r.token[:])
 	digest.Write(fmt.Appendf(nil, "%d:%s:%d", len(e.RequestID), e.RequestID, e.Seconds))
+	if e.givesUp() {
+		digest.Write(fmt.Appendf(nil, "/%t/%t/%q", e.Unused, e.rejected, orZero(e.Error)))
+	}
 	if e.Body != nil {
 		digest.Write([]byte(":" + *e.Body))
 	}
-	copy(r.token[:], digest.Sum(nil))
-	return r
+	return digest.Sum(nil)
 }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/dibsq/dibsq/functions/internal/db"
 )
@@ -17,6 +17,8 @@ type Redrive struct {
 	// To, unless empty, takes every message in place of the queue that it came from.
 	To     string
 	Cursor string
+	// IDs, unless empty, are the only messages to move.
+	IDs []uuid.UUID
 	// Allow may refuse a target. Nothing of the page is moved then.
 	Allow func(target string) error
 }
@@ -24,28 +26,40 @@ type Redrive struct {
 // Redriven is what became of one page.
 type Redriven struct {
 	Moved int
-	// Skipped are hidden, came after the first call, or have no queue to go back to.
+	// Skipped are hidden, came after the first call, are behind such a message in their group, or have no queue to go back to.
 	Skipped int
-	// Next is the cursor to go on with, or "" at the end.
+	// Next is the cursor to go on with, or empty at the end.
 	Next string
 }
 
-// Redrive moves messages with a fresh receive count and a fresh retention.
+var redriveIDsRange = Range{"the number of ids", 0, 100}
+
+// Redrive moves messages with a fresh receive count and a fresh retention. Those of a group keep their order.
 func (s *Service) Redrive(ctx context.Context, ref Ref, r Redrive) (Redriven, error) {
-	if r.To != "" {
-		if err := s.checkRedriveTarget(ctx, ref, r); err != nil {
-			return Redriven{}, err
-		}
+	return s.redrive(ctx, ref, r, int(PageRange.Max))
+}
+
+func (s *Service) redrive(ctx context.Context, ref Ref, r Redrive, count int) (result Redriven, err error) {
+	if err := s.checkRedrive(ctx, ref, r); err != nil {
+		return Redriven{}, err
 	}
-	p, err := s.page(ctx, ref, r.Cursor, PageRange.Max, math.MaxInt64)
+	var movable []db.Message
+	err = s.read(ctx, func(tx session) (err error) {
+		if len(r.IDs) > 0 {
+			movable, err = tx.messagesByID(ref, r.IDs...)
+			result.Skipped = len(movable)
+		} else {
+			movable, result, err = tx.redrivePage(ref, r.Cursor, count)
+		}
+		return err
+	})
 	if err != nil {
 		return Redriven{}, err
 	}
-	byTarget := map[string][]string{}
-	for _, row := range p.rows {
-		// Leaving out later arrivals ends the walk even while workers keep failing.
-		if target := cmp.Or(r.To, valueOr(row.Origin, "")); target != "" && row.VisibleAt <= p.startedAt {
-			byTarget[target] = append(byTarget[target], fmt.Sprintf(`[%d,"%x"]`, row.ID, row.UUID))
+	byTarget := map[string][]entry{}
+	for _, row := range movable {
+		if target := cmp.Or(r.To, orZero(row.Origin)); target != "" && target != ref.Name {
+			byTarget[target] = append(byTarget[target], entryOf(row))
 		}
 	}
 	targets := slices.Sorted(maps.Keys(byTarget))
@@ -54,27 +68,62 @@ func (s *Service) Redrive(ctx context.Context, ref Ref, r Redrive) (Redriven, er
 			return Redriven{}, err
 		}
 	}
-	result := Redriven{Next: p.next}
 	for _, target := range targets {
-		var moved []int64
+		var moved, grouped int
 		err := s.write(ctx, func(tx session) (err error) {
-			moved, err = tx.MessagesMoveIfVisible(tx.ctx, db.MessagesMoveIfVisibleParams{
-				Account: ref.Account, Queue: ref.Name, Target: target, Now: tx.now, IDs: "[" + strings.Join(byTarget[target], ",") + "]",
-			})
+			moved, grouped, err = tx.move(ref, target, byTarget[target], false)
 			return err
 		})
 		if err != nil {
 			return Redriven{}, err
 		}
-		result.Moved += len(moved)
-		s.Waiter.Ready(Ref{ref.Account, target}.String(), len(moved), 0)
+		result.Moved, result.Skipped = result.Moved+moved, result.Skipped-moved
+		s.wake(Ref{ref.Account, target}, moved)
+		s.wake(ref, grouped)
 	}
-	result.Skipped = len(p.rows) - result.Moved
 	return result, nil
 }
 
-func (s *Service) checkRedriveTarget(ctx context.Context, ref Ref, r Redrive) error {
-	if r.To == ref.Name {
+// redrivePage returns the movable messages of a page, and a result in which all of the page is still skipped.
+func (tx session) redrivePage(ref Ref, after string, count int) (movable []db.Message, result Redriven, err error) {
+	// Format 1 walked in delivery order. Its cursor starts the walk again, which is harmless since what moved is gone.
+	if old, err := parseCursor(after); err == nil && old.leg == inOrder {
+		after = cursor{leg: byExpiry, startedAt: old.startedAt}.String()
+	}
+	w, err := newWalk(ref, Filter{Ordered: true}, after)
+	if err != nil {
+		return nil, Redriven{}, err
+	}
+	stops, err := w.next(tx, count)
+	if err != nil {
+		return nil, Redriven{}, err
+	}
+	rows, err := tx.rowsAt(ref, stops)
+	var heldBack string // the group whose later messages must stay, to keep its order
+	for _, row := range rows {
+		switch group := orZero(row.GroupID); {
+		// Leaving out later arrivals ends the walk even while workers keep failing.
+		case row.VisibleAt > w.at.startedAt:
+			heldBack = group
+		case group == "" || group != heldBack:
+			movable = append(movable, row)
+		}
+	}
+	if heldBack != "" && w.at.group == heldBack {
+		w.at.at = maxRowKey
+	}
+	return movable, Redriven{Skipped: len(rows), Next: w.cursor()}, err
+}
+
+func (s *Service) checkRedrive(ctx context.Context, ref Ref, r Redrive) error {
+	switch err := redriveIDsRange.Check(new(int64(len(r.IDs)))); {
+	case err != nil:
+		return err
+	case len(r.IDs) > 0 && r.Cursor != "":
+		return InvalidError("a redrive takes ids or a cursor, not both")
+	case r.To == "":
+		return nil
+	case r.To == ref.Name:
 		return InvalidError("a queue cannot be redriven to itself")
 	}
 	if err := cmp.Or(CheckName(r.To), r.Allow(r.To)); err != nil {

@@ -15,16 +15,25 @@ import (
 	"github.com/dibsq/dibsq/sql/store"
 )
 
-// Service applies the rules to a store. It keeps nothing between calls.
+// Service applies the rules to a store. No answer depends on anything that it keeps between calls.
 type Service struct {
 	Store  store.Store
 	Now    func() time.Time
 	Waiter Waiter
-	// MaxReplyBytes bounds the reply that a receive or a peek can lead to; 0 is no bound.
+	// MaxReplyBytes bounds the reply that a batch or a page can lead to. One message is always let through.
 	MaxReplyBytes int64
-	// Swapped and Removed are described at functions.Observer.
+
+	// Swapped is told the outcome of each swap: "won", or the reason for refusing it.
 	Swapped func(outcome string)
-	Removed func(expired, deadLettered int)
+	// Removed is told of the messages that have left a queue without being deleted or purged.
+	Removed func(ref Ref, expired, deadLettered int)
+	// Room, unless nil, may refuse a write that would add so many bytes to the store.
+	Room func(ctx context.Context, bytes int64) error
+	// Loaded, unless nil, is told of the bytes that a call has read for its reply, before its turn on the store ends.
+	Loaded func(ctx context.Context, bytes int64)
+
+	rules   *Rules
+	stocked *stockHints
 }
 
 // Ref names a queue.
@@ -39,21 +48,41 @@ type session struct {
 	*db.Queries
 	ctx context.Context
 	now int64
+
+	service *Service
+	// caller is the context of the request, which a store need not pass on to its statements.
+	caller context.Context
 }
 
 func (s *Service) read(ctx context.Context, fn func(session) error) error {
-	return s.Store.Read(ctx, s.inSession(fn))
+	return s.Store.Read(ctx, s.inSession(ctx, fn))
 }
 
 func (s *Service) write(ctx context.Context, fn func(session) error) error {
-	return s.Store.Write(ctx, s.inSession(fn))
+	return s.Store.Write(ctx, s.inSession(ctx, fn))
+}
+
+// grow is write for statements that make the database larger, which a full store refuses.
+func (s *Service) grow(ctx context.Context, bytes int64, fn func(session) error) error {
+	if s.Room != nil {
+		if err := s.Room(ctx, bytes); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, fn)
 }
 
 // inSession reads the clock once the store's turn has come, so that waiting for
-// the writer does not eat into a lease.
-func (s *Service) inSession(fn func(session) error) func(context.Context, store.DBTX) error {
+// the writer does not shorten a lease.
+func (s *Service) inSession(caller context.Context, fn func(session) error) func(context.Context, store.DBTX) error {
 	return func(ctx context.Context, tx store.DBTX) error {
-		return fn(session{Queries: db.New(tx), ctx: ctx, now: s.Now().UnixMilli()})
+		return fn(session{Queries: db.New(tx), ctx: ctx, now: s.Now().UnixMilli(), service: s, caller: caller})
+	}
+}
+
+func (tx session) loaded(bytes int64) {
+	if tx.service.Loaded != nil {
+		tx.service.Loaded(tx.caller, bytes)
 	}
 }
 

@@ -3,12 +3,16 @@ package queue
 import (
 	"cmp"
 	"fmt"
+	"strings"
 )
 
 // Settings are a queue's limits, and its defaults for what a request leaves out.
 type Settings struct {
+	// Retention is Forever for messages that do not expire.
 	Delay, Lease, Retention, Wait int64
-	MaxMessageBytes               int64
+	// Dedup is how long a deduplication id or a request id is remembered.
+	Dedup           int64
+	MaxMessageBytes int64
 	// Logging is only kept for MNS clients to read back.
 	Logging bool
 	// MaxReceives, unless 0, is how often a message is delivered before it
@@ -18,41 +22,70 @@ type Settings struct {
 }
 
 // DefaultSettings match what Azure does for a request that names no times.
-var DefaultSettings = Settings{Lease: 30, Retention: week, MaxMessageBytes: MaxMessageBytes}
+var DefaultSettings = Settings{Lease: 30, Retention: week, Dedup: 300, MaxMessageBytes: 64 << 10}
 
-// Change is a change of settings. A nil field stays as it is.
+// Change is a change of a queue. A nil field stays as it is.
 type Change struct {
 	Delay, Lease, Retention, Wait *int64
+	Dedup                         *int64
 	MaxMessageBytes               *int64
 	Logging                       *bool
 	MaxReceives                   *int64
 	DeadLetterQueue               *string
+
+	// Metadata replaces the queue's. Tags and Attributes are merged with the queue's, and a nil value removes its key.
+	Metadata         map[string]string
+	Tags, Attributes map[string]*string
 }
 
 // With returns the settings after a change.
 func (s Settings) With(c Change) Settings {
 	return Settings{
 		Delay: valueOr(c.Delay, s.Delay), Lease: valueOr(c.Lease, s.Lease),
-		Retention: valueOr(c.Retention, s.Retention), Wait: valueOr(c.Wait, s.Wait),
+		Retention: valueOr(c.Retention, s.Retention), Wait: valueOr(c.Wait, s.Wait), Dedup: valueOr(c.Dedup, s.Dedup),
 		MaxMessageBytes: valueOr(c.MaxMessageBytes, s.MaxMessageBytes), Logging: valueOr(c.Logging, s.Logging),
 		MaxReceives: valueOr(c.MaxReceives, s.MaxReceives), DeadLetterQueue: valueOr(c.DeadLetterQueue, s.DeadLetterQueue),
 	}
 }
 
-// Settled checks the settings of the queue called name, and fills in the dead-letter queue's.
+// asChange is the change that sets every number of the settings.
+func (s Settings) asChange() Change {
+	return Change{
+		Delay: &s.Delay, Lease: &s.Lease, Retention: &s.Retention, Wait: &s.Wait, Dedup: &s.Dedup,
+		MaxMessageBytes: &s.MaxMessageBytes, MaxReceives: &s.MaxReceives,
+	}
+}
+
+// check looks only at what the change sets, since another dialect may have set the rest beyond these limits.
+func (c Change) check(l *Limits) error {
+	return cmp.Or(
+		l.Delay.Check(c.Delay), l.QueueLease.Check(c.Lease), l.Retention.Check(c.Retention), l.Wait.Check(c.Wait),
+		l.SizeLimit.Check(c.MaxMessageBytes), DedupRange.Check(c.Dedup), MaxReceivesRange.Check(c.MaxReceives))
+}
+
+// Settled checks the settings of the queue called name, and fills in the name of its dead-letter queue.
 func (s Settings) Settled(name string) (Settings, error) {
-	err := cmp.Or(
-		DelayRange.Check(&s.Delay), QueueLeaseRange.Check(&s.Lease), RetentionRange.Check(&s.Retention),
-		WaitRange.Check(&s.Wait), SizeLimitRange.Check(&s.MaxMessageBytes), MaxReceivesRange.Check(&s.MaxReceives))
-	if err != nil || s.MaxReceives == 0 && s.DeadLetterQueue == "" {
+	if err := s.asChange().check(&Widest); err != nil || s.MaxReceives == 0 && s.DeadLetterQueue == "" {
 		return s, err
 	}
-	s.DeadLetterQueue = cmp.Or(s.DeadLetterQueue, name+"-poison")
+	s.DeadLetterQueue = deadLetterTarget(name, s.DeadLetterQueue)
 	if s.DeadLetterQueue == name {
 		return s, InvalidError("a queue cannot be its own dead-letter queue")
 	}
-	if err := CheckName(s.DeadLetterQueue); err != nil {
-		return s, InvalidError(fmt.Sprintf("the dead-letter queue cannot be called %.200q: %v", s.DeadLetterQueue, err))
+	return s, checkDeadLetterName(s.DeadLetterQueue)
+}
+
+// DeadLetterTarget is where the queue's dead letters go, whether or not it has a policy.
+func (q Queue) DeadLetterTarget() string { return deadLetterTarget(q.Name, q.Settings.DeadLetterQueue) }
+
+func deadLetterTarget(name, setting string) string {
+	stem := strings.TrimSuffix(name, fifoSuffix)
+	return cmp.Or(setting, stem+"-poison"+name[len(stem):])
+}
+
+func checkDeadLetterName(name string) error {
+	if err := CheckName(name); err != nil {
+		return InvalidError(fmt.Sprintf("the dead-letter queue cannot be called %.200q: %v", name, err))
 	}
-	return s, nil
+	return nil
 }

@@ -2,6 +2,8 @@ package queue
 
 import (
 	"context"
+	"hash/maphash"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,9 +15,41 @@ type Waiter interface {
 
 // announce tells the waiter that count messages become visible at a time.
 func (s *Service) announce(ref Ref, count int, visibleAt int64) {
-	s.Waiter.Ready(ref.String(), count, s.until(visibleAt))
+	if after := s.until(visibleAt); after > 0 {
+		s.Waiter.Ready(ref.String(), count, after)
+	} else {
+		s.wake(ref, count)
+	}
+}
+
+// wake tells the waiter that up to count messages are visible now.
+func (s *Service) wake(ref Ref, count int) {
+	if count > 0 {
+		s.stocked.set(ref, true)
+		s.Waiter.Ready(ref.String(), count, 0)
+	}
 }
 
 func (s *Service) until(at int64) time.Duration {
 	return max(0, time.UnixMilli(at).Sub(s.Now()))
+}
+
+// stockHints guess which queues have a visible message. A receive from one of
+// those goes straight to the writer, and any other looks first, so that empty
+// polls never queue for the writer. A wrong guess only costs a statement, so
+// queues may share a slot and other processes need not be heard from.
+type stockHints [4096]atomic.Bool
+
+var hintSeed = maphash.MakeSeed()
+
+func (h *stockHints) slot(ref Ref) *atomic.Bool {
+	return &h[maphash.Comparable(hintSeed, ref)%uint64(len(h))]
+}
+
+func (h *stockHints) has(ref Ref) bool { return h != nil && h.slot(ref).Load() }
+
+func (h *stockHints) set(ref Ref, stocked bool) {
+	if h != nil {
+		h.slot(ref).Store(stocked)
+	}
 }

@@ -1,0 +1,129 @@
+package db
+
+import (
+	"database/sql"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite"
+
+	"github.com/dibsq/dibsq/sql/schema"
+)
+
+// boundedSteps are the scans and sorts that a statement may have, each with what bounds it.
+var boundedSteps = map[string][]string{}
+
+// A statement that scans a table or sorts gets slower as a queue grows, and no functional test would notice.
+func TestNoStatementScansOrSortsWithoutABound(t *testing.T) {
+	database := emptyDatabase(t)
+	statements := generatedQueries(t)
+	for name, statement := range triggerStatements(t, database) {
+		statements[name] = statement
+	}
+	for name, statement := range statements {
+		plan := planOf(t, database, statement)
+		if os.Getenv("PLANS") != "" {
+			fmt.Println(name, strings.Join(plan, " | "))
+		}
+		var costly []string
+		for _, step := range plan {
+			if costlyStep.MatchString(step) && !harmlessStep.MatchString(step) {
+				costly = append(costly, step)
+			}
+		}
+		assert.ElementsMatch(t, boundedSteps[name], costly, "the plan of %s is:\n%s", name, strings.Join(plan, "\n"))
+	}
+	for name := range boundedSteps {
+		assert.Contains(t, statements, name)
+	}
+}
+
+var (
+	costlyStep = regexp.MustCompile(`^SCAN |TEMP B-TREE|AUTOMATIC`)
+	// A JSON list is an argument, whose length the caller bounds.
+	harmlessStep = regexp.MustCompile(`VIRTUAL TABLE|CONSTANT ROW`)
+)
+
+// The next format fences this one by renaming its tables, which works only if every query names one.
+func TestEveryQueryNamesATableOfThisFormat(t *testing.T) {
+	for name, query := range generatedQueries(t) {
+		assert.Regexp(t, `(FROM|INTO|UPDATE|JOIN) \w+_v2\b`, query, name)
+		assert.NotContains(t, query, "sqlc.", "sqlc did not rewrite an argument of %s", name)
+	}
+}
+
+func emptyDatabase(t *testing.T) *sql.DB {
+	database, err := sql.Open("sqlite", ":memory:")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, database.Close()) })
+	database.SetMaxOpenConns(1)
+	files, err := fs.Glob(schema.Files, "*.sql")
+	require.NoError(t, err)
+	for _, file := range files {
+		script, err := schema.Files.ReadFile(file)
+		require.NoError(t, err)
+		_, err = database.Exec(string(script))
+		require.NoError(t, err, file)
+	}
+	return database
+}
+
+func generatedQueries(t *testing.T) map[string]string {
+	files, err := filepath.Glob("*.sql.go")
+	require.NoError(t, err)
+	queries := map[string]string{}
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for _, match := range regexp.MustCompile("`-- name: (\\w+) [^`]+`").FindAllStringSubmatch(string(source), -1) {
+			queries[match[1]] = strings.Trim(match[0], "`")
+		}
+	}
+	require.NotEmpty(t, queries)
+	return queries
+}
+
+// triggerStatements returns what the triggers run, which the plan of the statement that fires them leaves out.
+func triggerStatements(t *testing.T, database *sql.DB) map[string]string {
+	rows, err := database.Query("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'")
+	require.NoError(t, err)
+	statements := map[string]string{}
+	for rows.Next() {
+		var name, definition string
+		require.NoError(t, rows.Scan(&name, &definition))
+		_, body, _ := strings.Cut(strings.TrimSuffix(definition, ";\nEND"), "\nBEGIN\n")
+		body = regexp.MustCompile(`\b(new|old)\.\w+`).ReplaceAllString(body, "?1")
+		for i, statement := range strings.Split(body, ";\n") {
+			statements[fmt.Sprintf("%s/%d", name, i+1)] = statement
+		}
+	}
+	require.NoError(t, rows.Err())
+	require.NotEmpty(t, statements)
+	return statements
+}
+
+func planOf(t *testing.T, database *sql.DB, statement string) (steps []string) {
+	arguments := 0
+	for _, match := range regexp.MustCompile(`\?(\d+)`).FindAllStringSubmatch(statement, -1) {
+		number, _ := strconv.Atoi(match[1])
+		arguments = max(arguments, number)
+	}
+	rows, err := database.Query("EXPLAIN QUERY PLAN "+statement, slices.Repeat([]any{nil}, arguments)...)
+	require.NoError(t, err, statement)
+	for rows.Next() {
+		var step string
+		require.NoError(t, rows.Scan(new(int), new(int), new(int), &step))
+		steps = append(steps, step)
+	}
+	require.NoError(t, rows.Err())
+	return steps
+}

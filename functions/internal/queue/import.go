@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/db"
+)
+
+// Imported is a message from an export. Of its Draft, only the content, the priority, the group and the origin count.
+type Imported struct {
+	Draft
+	// A zero SentAt or VisibleAt is now, and a zero ExpiresAt comes from the queue's retention.
+	SentAt, VisibleAt, ExpiresAt time.Time
+	LastError                    string
+	DeadLetter                   *DeadLetter
+}
+
+var (
+	importBatchRange = Range{"the number of messages", 0, 100}
+	importFirstRange = Range{"the number of the first message", 0, maxRowKey}
+	importTimeRange  = Range{"a time in Unix milliseconds", 1, never}
+)
+
+// Import stores the messages of an export called source that are numbered from
+// first, but only if exactly that many of it have been stored in the queue before.
+// Either way it returns the number to go on from, so a repeated import stores
+// nothing twice. The queue's own limits do not apply, since they may have been
+// lowered after the messages were sent. A purge forgets the count.
+func (s *Service) Import(ctx context.Context, ref Ref, source string, first int64, messages []Imported) (next int64, stored int, err error) {
+	if source == "" {
+		return 0, 0, InvalidError("an import needs the name of its source")
+	}
+	err = cmp.Or(checkLabel("the source", source), importFirstRange.Check(&first), importBatchRange.Check(new(int64(len(messages)))))
+	if err != nil {
+		return 0, 0, err
+	}
+	rows, texts := make([]importRow, len(messages)), newContent(0)
+	for i, m := range messages {
+		if rows[i], err = m.row(&texts, i); err != nil {
+			return 0, 0, fmt.Errorf("message %d: %w", i, err)
+		}
+	}
+	batch := db.MessagesImportIfNextParams{
+		Account: ref.Account, Queue: ref.Name, Mark: importMemo + source, First: first, Drafts: jsonText(rows), Content: texts,
+	}
+	var visibleAt []int64
+	err = s.grow(ctx, int64(len(texts)), func(tx session) (err error) {
+		batch.Now = tx.now
+		visibleAt, err = tx.MessagesImportIfNext(tx.ctx, batch)
+		if next = first + int64(len(visibleAt)); err == nil && len(visibleAt) == 0 {
+			next, err = tx.imported(ref, batch.Mark)
+		}
+		return err
+	})
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, at := range visibleAt {
+		s.announce(ref, 1, at)
+	}
+	return next, len(visibleAt), nil
+}
+
+// imported returns how many messages of an import have been stored.
+func (tx session) imported(ref Ref, mark string) (int64, error) {
+	memos, err := tx.memos(ref, mark)
+	if memo, begun := memos[mark]; begun {
+		return strconv.ParseInt(memo.Answer, 10, 64)
+	}
+	if err == nil {
+		_, err = tx.queue(ref)
+	}
+	return 0, err
+}
+
+// importRow is a message as MessagesImportIfNext reads it.
+type importRow struct {
+	draftRow
+	SentAt           *int64 `json:"sent_at,omitempty"`
+	VisibleAt        *int64 `json:"visible_at,omitempty"`
+	ExpiresAt        *int64 `json:"expires_at,omitempty"`
+	LastError        string `json:"last_error,omitempty"`
+	Origin           string `json:"origin,omitempty"`
+	DeadReason       string `json:"dead_reason,omitempty"`
+	DeadAt           *int64 `json:"dead_at,omitempty"`
+	DeadReceiveCount *int64 `json:"dead_receive_count,omitempty"`
+}
+
+func (m Imported) row(texts *content, place int) (importRow, error) {
+	faults := []error{m.check(&Widest)}
+	milliseconds := func(t time.Time) *int64 {
+		if t.IsZero() {
+			return nil
+		}
+		at := min(t.UnixMilli(), never)
+		faults = append(faults, importTimeRange.Check(&at))
+		return &at
+	}
+	row := importRow{
+		SentAt: milliseconds(m.SentAt), VisibleAt: milliseconds(m.VisibleAt), ExpiresAt: milliseconds(m.ExpiresAt),
+		LastError: errorText(m.LastError), Origin: m.Origin,
+	}
+	if m.Origin != "" {
+		faults = append(faults, CheckName(m.Origin))
+	}
+	if dead := m.DeadLetter; dead != nil {
+		row.DeadReason, row.DeadAt, row.DeadReceiveCount = dead.Reason, milliseconds(dead.At), &dead.ReceiveCount
+		if dead.Reason != reasonMaxReceives && dead.Reason != reasonRejected || dead.ReceiveCount < 0 || dead.ReceiveCount > maxRowKey {
+			faults = append(faults, InvalidError("a dead letter's reason is max-receives or rejected, and its receive count is not negative"))
+		}
+	}
+	if m.Size() > MaxMessageBytes {
+		faults = append(faults, &TooLargeError{Limit: MaxMessageBytes})
+	}
+	if err := cmp.Or(faults...); err != nil {
+		return importRow{}, err
+	}
+	row.draftRow = texts.add(m.Draft, newStoredID(), place)
+	return row, nil
+}

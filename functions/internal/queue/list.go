@@ -1,0 +1,97 @@
+package queue
+
+import (
+	"context"
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/db"
+)
+
+const (
+	// listChunk keeps queues with full metadata, tags and attributes within the 10 MB that sqld allows a result.
+	listChunk = 64
+	// listEntryBytes, once escaped at worst, covers a queue's name and settings in a list.
+	listEntryBytes = 256
+)
+
+// Match picks queues by name. The zero Match picks all.
+type Match struct {
+	Prefix string
+	// Contains is matched in any letter case.
+	Contains string
+}
+
+// List is ListMatching by a prefix alone.
+func (s *Service) List(ctx context.Context, account, prefix, from string, limit int64) (queues []Queue, next string, err error) {
+	return s.ListMatching(ctx, account, Match{Prefix: prefix}, from, limit)
+}
+
+// ListMatching returns, in order of name, up to limit matching queues that do not
+// come before from. If there are more, next is the name to go on from.
+func (s *Service) ListMatching(ctx context.Context, account string, match Match, from string, limit int64) (queues []Queue, next string, err error) {
+	// "~" sorts after every character of a name, and " " before.
+	chunk := db.QueuesListParams{
+		Account: account, First: asciiOnly(max(match.Prefix, from)), Before: asciiOnly(match.Prefix) + "~",
+		Part: strings.ToLower(asciiOnly(match.Contains)),
+	}
+	for bytes := int64(0); ; {
+		var rows []db.Queue
+		chunk.Count = min(listChunk, limit+1-int64(len(queues)))
+		err = s.read(ctx, func(tx session) (err error) {
+			rows, err = tx.QueuesList(tx.ctx, chunk)
+			var loaded int64
+			for _, row := range rows {
+				loaded += listedBytes(row)
+			}
+			tx.loaded(loaded)
+			return err
+		})
+		if err != nil {
+			return nil, "", err
+		}
+		for _, row := range rows {
+			bytes += listedBytes(row)
+			if int64(len(queues)) == limit || len(queues) > 0 && bytes > s.byteBudget(0) {
+				return queues, row.Name, nil
+			}
+			q, err := queueFrom(row)
+			if err != nil {
+				return nil, "", err
+			}
+			queues, chunk.First = append(queues, q), row.Name+" "
+		}
+		if int64(len(rows)) < chunk.Count {
+			return queues, "", nil
+		}
+	}
+}
+
+func listedBytes(row db.Queue) int64 {
+	return int64(listEntryBytes + len(row.Metadata) + len(row.Tags) + len(row.Attributes))
+}
+
+// DeadLetterSources lists the names of the queues whose policy sends dead letters to a queue. It pages as List does.
+func (s *Service) DeadLetterSources(ctx context.Context, ref Ref, from string, limit int64) (names []string, next string, err error) {
+	err = s.read(ctx, func(tx session) (err error) {
+		if _, err := tx.queue(ref); err != nil {
+			return err
+		}
+		names, err = tx.QueuesListByDeadLetterQueue(tx.ctx, db.QueuesListByDeadLetterQueueParams{
+			Account: ref.Account, Queue: ref.Name, First: asciiOnly(from), Count: limit + 1,
+		})
+		return err
+	})
+	if int64(len(names)) > limit {
+		names, next = names[:limit], names[limit]
+	}
+	return names, next, err
+}
+
+// asciiOnly makes any text safe to bind, and keeps where it sorts among queue names.
+func asciiOnly(text string) string {
+	safe := []byte(text)
+	for i, c := range safe {
+		safe[i] = min(max(c, ' '), '}')
+	}
+	return string(safe)
+}

@@ -1,0 +1,85 @@
+package queue
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/db"
+)
+
+// Push is what is stored of a queue's push. It outlives a purge, and goes with its queue.
+type Push struct {
+	Ref Ref
+	// Settings and Status are JSON objects that only the dispatcher reads.
+	Settings, Status []byte
+	// LeaseSeconds is the queue's default lease.
+	LeaseSeconds int64
+	// DueAt is when the queue's first message is or will be visible, and zero if it has none.
+	DueAt time.Time
+}
+
+func pushFrom(row db.PushGetRow) Push {
+	p := Push{Ref: Ref{row.Account, row.Name}, Settings: []byte(row.Settings), Status: []byte(row.Status), LeaseSeconds: row.LeaseSeconds}
+	if row.DueAt != 0 {
+		p.DueAt = time.UnixMilli(row.DueAt)
+	}
+	return p
+}
+
+// SetPush stores a queue's push settings, and leaves the status as it is.
+func (s *Service) SetPush(ctx context.Context, ref Ref, settings []byte) error {
+	return s.write(ctx, func(tx session) error {
+		_, err := tx.PushSet(tx.ctx, db.PushSetParams{Account: ref.Account, Queue: ref.Name, Settings: string(settings)})
+		return orNoQueue(err)
+	})
+}
+
+// SetPushStatus applies a JSON merge patch to the status. It is a no-op for a queue without push.
+func (s *Service) SetPushStatus(ctx context.Context, ref Ref, patch []byte) error {
+	return s.write(ctx, func(tx session) error {
+		return tx.PushMergeStatus(tx.ctx, db.PushMergeStatusParams{Account: ref.Account, Queue: ref.Name, Patch: string(patch)})
+	})
+}
+
+// RemovePush removes a queue's push, if it has one.
+func (s *Service) RemovePush(ctx context.Context, ref Ref) error {
+	return s.write(ctx, func(tx session) error {
+		_, err := tx.PushDelete(tx.ctx, db.PushDeleteParams{Account: ref.Account, Queue: ref.Name})
+		if errors.Is(err, sql.ErrNoRows) {
+			_, err = tx.queue(ref)
+		}
+		return err
+	})
+}
+
+// GetPush returns a queue's push, or ErrNoPush.
+func (s *Service) GetPush(ctx context.Context, ref Ref) (Push, error) {
+	var row db.PushGetRow
+	err := s.read(ctx, func(tx session) (err error) {
+		row, err = tx.PushGet(tx.ctx, db.PushGetParams{Account: ref.Account, Queue: ref.Name})
+		return orNoQueue(err)
+	})
+	if err == nil && row.Settings == "" {
+		err = ErrNoPush
+	}
+	return pushFrom(row), err
+}
+
+// Pushes returns the pushes of every account.
+func (s *Service) Pushes(ctx context.Context) ([]Push, error) { return s.pushes(ctx, true) }
+
+// DuePushes returns those of Pushes whose queue holds a message.
+func (s *Service) DuePushes(ctx context.Context) ([]Push, error) { return s.pushes(ctx, false) }
+
+func (s *Service) pushes(ctx context.Context, idleToo bool) (pushes []Push, err error) {
+	err = s.read(ctx, func(tx session) error {
+		rows, err := tx.PushesList(tx.ctx, flag(idleToo))
+		for _, row := range rows {
+			pushes = append(pushes, pushFrom(db.PushGetRow(row)))
+		}
+		return err
+	})
+	return pushes, err
+}

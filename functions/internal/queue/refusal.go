@@ -1,0 +1,51 @@
+package queue
+
+import (
+	"crypto/subtle"
+	"errors"
+	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/db"
+)
+
+// explain tells why a statement did not find the receipt's message.
+func (tx session) explain(ref Ref, receipt Receipt, asked demands) (refusal, err error) {
+	row, err := tx.leaseOf(ref, receipt)
+	switch {
+	case errors.Is(err, ErrNoQueue):
+		return err, nil
+	case err != nil:
+		return nil, err
+	}
+	return refusalOf(row, receipt, asked, tx.now)
+}
+
+func (tx session) leaseOf(ref Ref, receipt Receipt) (db.MessageGetLeaseRow, error) {
+	row, err := tx.MessageGetLease(tx.ctx, db.MessageGetLeaseParams{Account: ref.Account, Queue: ref.Name, ID: receipt.row, UUID: receipt.message[:]})
+	return row, orNoQueue(err)
+}
+
+func (r Receipt) isTokenOf(row db.MessageGetLeaseRow) bool {
+	return subtle.ConstantTimeCompare(row.Token, r.token[:]) == 1
+}
+
+func refusalOf(row db.MessageGetLeaseRow, receipt Receipt, asked demands, now int64) (refusal, err error) {
+	switch {
+	case asked.bodyBytes > row.MaxMessageBytes:
+		return &TooLargeError{Limit: row.MaxMessageBytes}, nil
+	// The count falls when a receive is refunded, or when the message has been to the dead-letter queue and back.
+	case row.ExpiresAt == nil || *row.ExpiresAt <= now || *row.ReceiveCount < receipt.receiveCount:
+		return &RefusedError{Reason: Gone}, nil
+	case *row.ReceiveCount > receipt.receiveCount:
+		return &RefusedError{Reason: Redelivered}, nil
+	case !receipt.isTokenOf(row):
+		return &RefusedError{Reason: Superseded}, nil
+	case *row.VisibleAt <= asked.heldAfter, *row.VisibleAt <= now && *row.Waiting != 0 && *row.ReceiveCount > 0:
+		return &RefusedError{Reason: Lapsed}, nil
+	case *row.ExpiresAt < asked.livesUntil:
+		return &RefusedError{Reason: PastExpiry, ExpiresAt: time.UnixMilli(*row.ExpiresAt)}, nil
+	case valueOr(row.ReceivedAt, *row.SentAt) < asked.receivedSince:
+		return &RefusedError{Reason: HeldTooLong}, nil
+	}
+	return nil, errors.New("the queue or the message changed during the request")
+}

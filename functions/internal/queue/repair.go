@@ -1,0 +1,128 @@
+package queue
+
+import (
+	"context"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/dibsq/dibsq/functions/internal/db"
+)
+
+// Find returns one message in any state, or ErrNoMessage.
+func (s *Service) Find(ctx context.Context, ref Ref, id uuid.UUID) (m Message, err error) {
+	err = s.read(ctx, func(tx session) error {
+		rows, err := tx.messagesByID(ref, id)
+		if err != nil {
+			return err
+		}
+		if rows, err = tx.withPayloads(rows); err != nil {
+			return err
+		}
+		if len(rows) == 0 {
+			return ErrNoMessage
+		}
+		m, err = messageFrom(rows[0], tx.now)
+		return err
+	})
+	return m, err
+}
+
+// Remove deletes a message without its receipt. A leased one is ErrLeased, unless force is set.
+func (s *Service) Remove(ctx context.Context, ref Ref, id uuid.UUID, force bool) error {
+	var sequence *int64
+	err := s.repair(ctx, ref, id, func(tx session, row db.Message) (err error) {
+		sequence, err = tx.MessageDeleteIfNotLeased(tx.ctx, db.MessageDeleteIfNotLeasedParams{
+			Account: ref.Account, Queue: ref.Name, ID: row.ID, UUID: row.UUID, Now: tx.now, Force: flag(force),
+		})
+		return err
+	})
+	if err == nil && sequence != nil {
+		s.wake(ref, 1) // the next of its group may be free
+	}
+	return err
+}
+
+// Release makes a message visible now, and ends its receipt. A leased one is ErrLeased, unless force is set.
+func (s *Service) Release(ctx context.Context, ref Ref, id uuid.UUID, force bool) error {
+	err := s.repair(ctx, ref, id, func(tx session, row db.Message) error {
+		_, err := tx.MessageReleaseIfNotLeased(tx.ctx, db.MessageReleaseIfNotLeasedParams{
+			Account: ref.Account, Queue: ref.Name, ID: row.ID, UUID: row.UUID, Now: tx.now, Force: flag(force),
+		})
+		return err
+	})
+	if err == nil {
+		s.wake(ref, 1)
+	}
+	return err
+}
+
+// repair finds a message beside the writer, since an id from format 1 takes a
+// search. Then it runs change, a statement that yields no row if the message is leased or gone.
+func (s *Service) repair(ctx context.Context, ref Ref, id uuid.UUID, change func(session, db.Message) error) error {
+	var rows []db.Message
+	err := s.read(ctx, func(tx session) (err error) {
+		rows, err = tx.messagesByID(ref, id)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx session) error {
+		if err := change(tx, rows[0]); !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		current, err := tx.messagesByKey(ref, []int64{rows[0].ID})
+		switch {
+		case err != nil:
+			return err
+		case len(current) == 0 || uuid.UUID(current[0].UUID) != uuid.UUID(rows[0].UUID):
+			return ErrNoMessage
+		}
+		return ErrLeased
+	})
+}
+
+// messagesByID returns the row of each id, once, or ErrNoMessage if the queue lacks any of them.
+func (tx session) messagesByID(ref Ref, ids ...uuid.UUID) ([]db.Message, error) {
+	keys, err := tx.keysOfIDs(ref, ids)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(keys)
+	rows, err := tx.messagesByKey(ref, slices.Compact(keys))
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if !slices.ContainsFunc(rows, func(row db.Message) bool { return messageID(row.ID, uuid.UUID(row.UUID)) == id }) {
+			if _, err := tx.queue(ref); err != nil {
+				return nil, err
+			}
+			return nil, ErrNoMessage
+		}
+	}
+	return rows, nil
+}
+
+func (tx session) keysOfIDs(ref Ref, ids []uuid.UUID) (keys []int64, err error) {
+	var unkeyed []string
+	for _, id := range ids {
+		if key := keyIn(id); key != 0 {
+			keys = append(keys, key)
+		} else {
+			unkeyed = append(unkeyed, hex.EncodeToString(id[:]))
+		}
+	}
+	if len(unkeyed) == 0 {
+		return keys, nil
+	}
+	found, err := tx.MessagesFindFromFormat1(tx.ctx, db.MessagesFindFromFormat1Params{Account: ref.Account, Queue: ref.Name, UUIDs: jsonText(unkeyed)})
+	for _, row := range found {
+		keys = append(keys, row.ID)
+	}
+	return keys, err
+}

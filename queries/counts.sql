@@ -1,0 +1,43 @@
+-- Counts the live messages of each queue in names, a JSON list, on the order
+-- index alone. A queue whose tally is above exact_up_to is only marked as deep.
+-- name: QueuesCount :many
+SELECT q.name, q.storage_id,
+       CAST(t.total IS NOT NULL AS INTEGER) AS deep,
+       count(m.id) AS row_count,
+       CAST(sum(CASE WHEN m.expires_at > sqlc.arg(now) THEN 1 ELSE 0 END) AS INTEGER) AS live,
+       CAST(sum(CASE WHEN m.visible_at <= sqlc.arg(now) AND m.waiting = 0 AND m.expires_at > sqlc.arg(now) THEN 1 ELSE 0 END) AS INTEGER) AS ready,
+       CAST(sum(CASE WHEN m.visible_at > sqlc.arg(now) AND m.receive_count > 0 AND m.expires_at > sqlc.arg(now) THEN 1 ELSE 0 END) AS INTEGER) AS leased,
+       CAST(sum(CASE WHEN m.visible_at > sqlc.arg(now) AND m.receive_count = 0 AND m.waiting = 0 AND m.expires_at > sqlc.arg(now) THEN 1 ELSE 0 END) AS INTEGER) AS delayed,
+       CAST(coalesce(min(CASE WHEN m.expires_at > sqlc.arg(now) THEN m.sent_at END), 0) AS INTEGER) AS oldest_sent_at
+FROM queues_v2 AS q
+LEFT JOIN tallies_v2 AS t ON t.storage_id = q.storage_id AND t.total > sqlc.arg(exact_up_to)
+LEFT JOIN messages_v2 AS m ON m.storage_id = CASE WHEN t.total IS NULL THEN q.storage_id END
+WHERE q.account = sqlc.arg(account)
+  AND q.name IN (SELECT n.value FROM json_each(CAST(sqlc.arg(names) AS TEXT)) AS n)
+  AND EXISTS (SELECT 1 FROM messages_v2 AS e WHERE e.storage_id = q.storage_id)
+GROUP BY q.name;
+
+-- A deep queue's tally, and a sample of up to `count` of its hidden messages. The
+-- visible ones are sampled only if that was not all of the hidden. The message
+-- that expires first stands for the oldest.
+-- name: QueueEstimate :one
+SELECT t.total, t.waiting,
+       CAST(hidden.messages AS INTEGER) AS hidden,
+       CAST(coalesce(hidden.leased, 0) AS INTEGER) AS leased,
+       CAST(CASE WHEN hidden.messages < CAST(sqlc.arg(count) AS INTEGER) THEN 0 ELSE (
+           SELECT count(*) FROM (
+               SELECT h.id FROM heads_v2 AS h
+               WHERE h.account = sqlc.arg(account) AND h.queue = sqlc.arg(queue) AND h.visible_at <= CAST(sqlc.arg(now) AS INTEGER)
+               LIMIT CAST(sqlc.arg(count) AS INTEGER)) AS visible) END AS INTEGER) AS visible,
+       CAST(coalesce((
+           SELECT o.sent_at FROM messages_v2 AS o
+           WHERE o.storage_id = t.storage_id AND o.expires_at > CAST(sqlc.arg(now) AS INTEGER)
+           ORDER BY o.expires_at LIMIT 1), 0) AS INTEGER) AS oldest_sent_at
+FROM (
+    SELECT count(*) AS messages, sum(sample.receive_count > 0) AS leased
+    FROM (
+        SELECT h.receive_count FROM heads_v2 AS h
+        WHERE h.account = sqlc.arg(account) AND h.queue = sqlc.arg(queue) AND h.visible_at > CAST(sqlc.arg(now) AS INTEGER)
+        LIMIT CAST(sqlc.arg(count) AS INTEGER)) AS sample) AS hidden
+CROSS JOIN tallies_v2 AS t
+WHERE t.storage_id = sqlc.arg(storage_id);

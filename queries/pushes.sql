@@ -1,0 +1,32 @@
+-- No row means that there is no such queue.
+-- name: PushSet :one
+INSERT INTO pushes_v2 (queue_id, settings, status)
+SELECT q.id, sqlc.arg(settings), '{}' FROM queues_v2 AS q WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)
+ON CONFLICT (queue_id) DO UPDATE SET settings = excluded.settings
+RETURNING queue_id;
+
+-- name: PushMergeStatus :exec
+UPDATE pushes_v2 SET status = json_patch(status, CAST(sqlc.arg(patch) AS TEXT))
+WHERE queue_id = (SELECT q.id FROM queues_v2 AS q WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue));
+
+-- name: PushDelete :one
+DELETE FROM pushes_v2
+WHERE queue_id = (SELECT q.id FROM queues_v2 AS q WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue))
+RETURNING queue_id;
+
+-- settings is empty for a queue without push, and due_at is 0 for one without messages.
+-- name: PushGet :one
+SELECT q.account, q.name, q.lease_seconds,
+       CAST(coalesce(p.settings, '') AS TEXT) AS settings, CAST(coalesce(p.status, '') AS TEXT) AS status,
+       CAST(coalesce((SELECT d.due_at FROM due_times_v2 AS d WHERE d.storage_id = q.storage_id), 0) AS INTEGER) AS due_at
+FROM queues_v2 AS q
+LEFT JOIN pushes_v2 AS p ON p.queue_id = q.id
+WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue);
+
+-- name: PushesList :many
+SELECT q.account, q.name, q.lease_seconds, p.settings, p.status,
+       CAST(coalesce((SELECT d.due_at FROM due_times_v2 AS d WHERE d.storage_id = q.storage_id), 0) AS INTEGER) AS due_at
+FROM pushes_v2 AS p
+CROSS JOIN queues_v2 AS q
+WHERE q.id = p.queue_id
+  AND (CAST(sqlc.arg(idle_too) AS INTEGER) = 1 OR EXISTS (SELECT 1 FROM messages_v2 AS m WHERE m.storage_id = q.storage_id));
