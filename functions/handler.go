@@ -14,6 +14,7 @@ import (
 
 	"github.com/dibsq/dibsq/functions/internal/account"
 	"github.com/dibsq/dibsq/functions/internal/capacity"
+	"github.com/dibsq/dibsq/functions/internal/push"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/waitroom"
 	"github.com/dibsq/dibsq/functions/internal/wire"
@@ -33,6 +34,11 @@ type Handler struct {
 	logger   *slog.Logger
 	observer Observer
 	capacity *capacity.Guard
+	pusher   *push.Dispatcher
+	// polls is nil if the host has a Waiter of its own.
+	polls *waitroom.Room
+	// sweepNow cuts short Run's wait for its next sweep.
+	sweepNow chan struct{}
 }
 
 // New returns a handler on a store, or an error that names a bad setting. It
@@ -62,15 +68,20 @@ func New(config Config, db store.Store) (*Handler, error) {
 	if config.Now == nil {
 		queues.Now = time.Now
 	}
-	if config.Waiter == nil {
-		queues.Waiter = waitroom.New(config.Draining)
-	}
 	h := &Handler{
 		queues:   queues,
 		observer: observer,
 		logger:   cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		accounts: accounts,
 		budget:   wire.NewBudget(),
+		sweepNow: make(chan struct{}, 1),
+	}
+	if config.Waiter == nil {
+		h.polls = waitroom.New(config.Draining)
+		queues.Waiter = h.polls
+	}
+	if h.pusher, err = newPusher(config, queues, accounts, h.logger); err != nil {
+		return nil, err
 	}
 	h.capacity = capacity.New(db, config.MaxStoreBytes, h.logger)
 	h.dialects = h.newDialects(config)
@@ -140,9 +151,10 @@ func serve(d wire.Dialect, call *wire.Call) (err error) {
 // for a waiting long poll. Call it after moving Config.Now. The polls of a
 // Config.Waiter are the host's to wake.
 func (h *Handler) Wake() {
-	if room, ok := h.queues.Waiter.(*waitroom.Room); ok {
-		room.WakeAll()
+	if h.polls != nil {
+		h.polls.WakeAll()
 	}
+	h.wakeRun()
 }
 
 // Sweep does one bounded round of clean-up: it frees expired and cleared

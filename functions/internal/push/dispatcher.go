@@ -1,0 +1,162 @@
+// Package push delivers a queue's messages to a URL.
+//
+// A push is an ordinary receive, so package queue keeps every promise about it.
+// This package decides what to send, when to renew the lease, and what a reply
+// means. Those steps (Start, Renew and Finish) never wait, use nothing but the
+// store, and keep no state, so that a WASI module can run them for a host that
+// owns the network and the timers. Run drives the same steps with goroutines.
+package push
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+// wakeTimeout is the longest that deciding whether to wake the pusher can delay a reply.
+const wakeTimeout = 2 * time.Second
+
+// ErrNoPush is returned for a queue that has no push settings.
+var ErrNoPush = queue.ErrNoPush
+
+// Dispatcher manages and delivers the pushes of every queue in a store.
+type Dispatcher struct {
+	Queues   *queue.Service
+	Accounts *account.Directory
+	Allow    AllowList
+	Logger   *slog.Logger
+	// Observe and WakePusher are described at functions.Observer and functions.Config. Either may be nil.
+	Observe    func(account, queue, outcome string, messages int)
+	WakePusher func()
+
+	// runner is set while Run is running.
+	runner atomic.Pointer[runner]
+}
+
+// Set stores a queue's push settings, and ends its back-off. A change that has
+// a URL replaces the settings. One without a URL is applied to the current ones.
+func (d *Dispatcher) Set(ctx context.Context, ref queue.Ref, change apiv1.PushSettings) (apiv1.Push, error) {
+	base := defaultSettings
+	if change.URL == nil {
+		current, err := d.load(ctx, ref)
+		if errors.Is(err, ErrNoPush) {
+			return apiv1.Push{}, queue.InvalidError("the queue has no push yet, so the url is required")
+		}
+		if err != nil {
+			return apiv1.Push{}, err
+		}
+		base = current.settings
+	}
+	next := base.with(change)
+	// A push whose URL is no longer allowed can still be paused.
+	if change.URL != nil || !next.Paused {
+		if err := d.Allow.check(next.URL); err != nil {
+			return apiv1.Push{}, err
+		}
+	}
+	if err := next.check(); err != nil {
+		return apiv1.Push{}, err
+	}
+	if err := d.save(ctx, ref, next); err != nil {
+		return apiv1.Push{}, err
+	}
+	d.Logger.Info("push set", "account", ref.Account, "queue", ref.Name, "paused", next.Paused)
+	if r := d.runner.Load(); r != nil {
+		r.check(ref)
+	}
+	d.wakePusher(ref)
+	return d.Get(ctx, ref)
+}
+
+// Get returns a queue's push settings, secrets and status.
+func (d *Dispatcher) Get(ctx context.Context, ref queue.Ref) (apiv1.Push, error) {
+	t, err := d.load(ctx, ref)
+	if err != nil {
+		return apiv1.Push{}, err
+	}
+	secrets := d.secrets(ref)
+	push := apiv1.Push{PushSettings: t.public(), Secret: secrets[0].String(), Status: d.statusOf(t)}
+	if len(secrets) > 1 {
+		push.SecondSecret = secrets[1].String()
+	}
+	return push, nil
+}
+
+// Remove ends a queue's push, if it has one. Requests that are open still finish.
+func (d *Dispatcher) Remove(ctx context.Context, ref queue.Ref) error {
+	if err := d.Queues.RemovePush(ctx, ref); err != nil {
+		return err
+	}
+	d.Logger.Info("push removed", "account", ref.Account, "queue", ref.Name)
+	return nil
+}
+
+// Statuses returns the status of every queue that has a push.
+func (d *Dispatcher) Statuses(ctx context.Context) (map[queue.Ref]apiv1.PushStatus, error) {
+	targets, err := d.list(ctx, d.Queues.Pushes)
+	if err != nil {
+		return nil, err
+	}
+	statuses := make(map[queue.Ref]apiv1.PushStatus, len(targets))
+	for _, t := range targets {
+		statuses[t.ref] = d.statusOf(t)
+	}
+	return statuses, nil
+}
+
+// Listen returns a Waiter that passes the core's announcements to the dispatcher as well as to next.
+func (d *Dispatcher) Listen(next queue.Waiter) queue.Waiter { return listener{next, d} }
+
+type listener struct {
+	queue.Waiter
+	dispatcher *Dispatcher
+}
+
+func (l listener) Ready(name string, count int, after time.Duration) {
+	l.Waiter.Ready(name, count, after)
+	account, name, _ := strings.Cut(name, "/")
+	l.dispatcher.ready(queue.Ref{Account: account, Name: name}, after)
+}
+
+// ready is told that a message of a queue becomes visible after a time.
+func (d *Dispatcher) ready(ref queue.Ref, after time.Duration) {
+	// A runner finds later messages by itself, with its next look.
+	if r := d.runner.Load(); r != nil && after == 0 {
+		r.checkUnlessDormant(ref)
+	}
+	if after <= linger {
+		d.wakePusher(ref)
+	}
+}
+
+// wakePusher tells a host that pushes from another process, if the queue has something to push soon.
+func (d *Dispatcher) wakePusher(ref queue.Ref) {
+	if d.WakePusher == nil {
+		return
+	}
+	// The core's announcements carry no context.
+	ctx, cancel := context.WithTimeout(context.Background(), wakeTimeout)
+	defer cancel()
+	t, err := d.load(ctx, ref)
+	if isGone(err) {
+		return
+	}
+	// After an error, a needless wake-up is better than a late push.
+	if due := d.dueAt(t); err != nil || !due.IsZero() && due.Sub(d.Queues.Now()) <= linger {
+		d.WakePusher()
+	}
+}
+
+// Wake makes Run look at every queue now. Call it when the clock has jumped.
+func (d *Dispatcher) Wake() {
+	if r := d.runner.Load(); r != nil {
+		r.nextLook.setWithin(0)
+	}
+}

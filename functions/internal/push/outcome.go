@@ -1,0 +1,159 @@
+package push
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+// excerptBytes is how much of a reply is quoted in last_error.
+const excerptBytes = 900
+
+// Reply is what became of a Request. functions.PushReply documents the fields.
+type Reply struct {
+	Status      int
+	Header      http.Header
+	Body        []byte
+	Error       string
+	TimedOut    bool
+	Unreachable bool
+}
+
+// outcome is what a push does to a message. The names appear in metrics.
+type outcome string
+
+const (
+	delivered outcome = "delivered" // the message is deleted
+	rejected  outcome = "rejected"  // it is dead-lettered
+	failed    outcome = "failed"    // it is retried after its back-off, and the receive counts
+	deferred  outcome = "deferred"  // it is handed back, and the receive does not count
+	lost      outcome = "lost"      // the lease was lost before the outcome was stored
+)
+
+// verdict is what a reply means.
+type verdict struct {
+	outcome outcome
+	// only lists the ids that a partial failure applies to. The other messages were delivered.
+	only []string
+	// reason is in our own words, and so is safe to log. The excerpt is the receiver's, and may quote a message.
+	reason, excerpt string
+	// retryAfter is the wait that the receiver asked for, in seconds, or 0.
+	retryAfter int64
+}
+
+func (v verdict) outcomeOf(id string) outcome {
+	if v.only != nil && !slices.Contains(v.only, id) {
+		return delivered
+	}
+	return v.outcome
+}
+
+func (v verdict) lastError() string {
+	if v.excerpt == "" {
+		return v.reason
+	}
+	return v.reason + ": " + v.excerpt
+}
+
+// judge decides what a reply means for the messages of a ticket.
+func judge(t *Ticket, reply Reply) verdict {
+	switch {
+	case reply.Unreachable:
+		return verdict{outcome: deferred, reason: "no connection: " + excerptOf(reply.Error)}
+	case reply.Status == 0:
+		return verdict{outcome: failed, reason: "no reply: " + whyCutShort(t, reply)}
+	}
+	v := verdict{outcome: failed, reason: "HTTP " + strconv.Itoa(reply.Status), excerpt: excerptOf(string(reply.Body))}
+	switch status := reply.Status; {
+	case status/100 == 2 && t.Format == apiv1.PushLambda:
+		failures, err := batchFailures(t, reply)
+		switch {
+		case err != nil:
+			v.reason = err.Error()
+		case len(failures) > 0:
+			v.only, v.reason, v.excerpt = failures, "the function listed the message in batchItemFailures", ""
+		default:
+			v = verdict{outcome: delivered}
+		}
+	case status/100 == 2:
+		v = verdict{outcome: delivered}
+	case status/100 == 3:
+		v.reason += " (redirects are not followed)"
+	case status == http.StatusUnprocessableEntity:
+		v.outcome = rejected
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+		if values := reply.Header.Values("Retry-After"); len(values) > 0 {
+			v.outcome, v.retryAfter = deferred, parseRetryAfter(values[0])
+		}
+	}
+	return v
+}
+
+func whyCutShort(t *Ticket, reply Reply) string {
+	if reply.TimedOut {
+		return fmt.Sprintf("timed out after %d s", t.TimeoutSeconds)
+	}
+	return excerptOf(reply.Error)
+}
+
+// batchFailures reads a Lambda function's reply as an SQS event source does. It
+// returns the ids that failed, or an error if the whole batch did.
+func batchFailures(t *Ticket, reply Reply) ([]string, error) {
+	switch {
+	case reply.TimedOut || reply.Error != "":
+		return nil, errors.New("the function's reply was cut short: " + whyCutShort(t, reply))
+	case len(reply.Body) >= maxFunctionReplyBytes:
+		return nil, fmt.Errorf("the function's reply is %d KiB or more", maxFunctionReplyBytes>>10)
+	}
+	var result any
+	if strings.TrimSpace(string(reply.Body)) != "" && json.Unmarshal(reply.Body, &result) != nil {
+		return nil, errors.New("the function's reply is not JSON")
+	}
+	fields, _ := result.(map[string]any)
+	// Lambda marks a function's error with a header. The runtime interface emulator only passes on the error object.
+	if reply.Header.Get("X-Amz-Function-Error") != "" || fields["errorType"] != nil || fields["errorMessage"] != nil {
+		return nil, errors.New("the function failed")
+	}
+	items, isList := fields["batchItemFailures"].([]any)
+	if !isList && fields["batchItemFailures"] != nil {
+		return nil, errors.New("batchItemFailures is not a list")
+	}
+	var ids []string
+	for _, item := range items {
+		failure, _ := item.(map[string]any)
+		id, _ := failure["itemIdentifier"].(string)
+		if !slices.ContainsFunc(t.Holds, func(h hold) bool { return h.ID == id }) {
+			return nil, errors.New("batchItemFailures has an itemIdentifier that is not in the batch")
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
+// parseRetryAfter reads seconds or a date, and returns from 1 second to a day. It returns 0 for anything else.
+func parseRetryAfter(value string) int64 {
+	seconds, err := strconv.ParseInt(value, 10, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		date, err := http.ParseTime(value)
+		if err != nil {
+			return 0
+		}
+		seconds = int64(math.Ceil(time.Until(date).Seconds()))
+	}
+	return min(max(seconds, 1), day)
+}
+
+// excerptOf returns the start of a text as one line of printable characters.
+func excerptOf(text string) string {
+	text = strings.ToValidUTF8(text[:min(len(text), excerptBytes)], "?")
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+}

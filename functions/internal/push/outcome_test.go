@@ -1,0 +1,70 @@
+package push
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+func TestWhatAReplyMeans(t *testing.T) {
+	ticket := &Ticket{Format: apiv1.PushRaw, TimeoutSeconds: 30}
+	retryAfter := func(status int, value string) Reply {
+		return Reply{Status: status, Header: http.Header{"Retry-After": {value}}}
+	}
+	for _, c := range []struct {
+		reply Reply
+		want  verdict
+	}{
+		{Reply{Status: 200, Body: []byte(`{"errorMessage": "only a function's reply is read"}`)}, verdict{outcome: delivered}},
+		{Reply{Status: 202, Error: "the body dripped", TimedOut: true}, verdict{outcome: delivered}},
+		{Reply{Status: 422, Body: []byte("bad\x00\xff\n")}, verdict{outcome: rejected, reason: "HTTP 422", excerpt: "bad ?"}},
+		{Reply{Status: 429}, verdict{outcome: failed, reason: "HTTP 429"}},
+		{retryAfter(500, "5"), verdict{outcome: failed, reason: "HTTP 500"}},
+		{retryAfter(429, "5"), verdict{outcome: deferred, reason: "HTTP 429", retryAfter: 5}},
+		{retryAfter(503, "0"), verdict{outcome: deferred, reason: "HTTP 503", retryAfter: 1}},
+		{retryAfter(503, strings.Repeat("9", 30)), verdict{outcome: deferred, reason: "HTTP 503", retryAfter: day}},
+		{retryAfter(503, "Wed, 21 Oct 2015 07:28:00 GMT"), verdict{outcome: deferred, reason: "HTTP 503", retryAfter: 1}},
+		{retryAfter(503, "soon"), verdict{outcome: deferred, reason: "HTTP 503"}},
+		{Reply{Error: "refused", Unreachable: true, TimedOut: true}, verdict{outcome: deferred, reason: "no connection: refused"}},
+		{Reply{Error: "EOF"}, verdict{outcome: failed, reason: "no reply: EOF"}},
+		{Reply{Error: "deadline", TimedOut: true}, verdict{outcome: failed, reason: "no reply: timed out after 30 s"}},
+	} {
+		require.Equal(t, c.want, judge(ticket, c.reply), "%+v", c.reply)
+	}
+	inAnHour := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)
+	require.InDelta(t, 3600, judge(ticket, retryAfter(503, inAnHour)).retryAfter, 60)
+}
+
+func TestWhatAFunctionsReplyMeans(t *testing.T) {
+	ticket := &Ticket{Format: apiv1.PushLambda, Holds: []hold{{ID: "a"}, {ID: "b"}}}
+	outcomes := func(reply Reply) [2]outcome {
+		v := judge(ticket, reply)
+		return [2]outcome{v.outcomeOf("a"), v.outcomeOf("b")}
+	}
+	for want, bodies := range map[[2]outcome][]string{
+		{delivered, delivered}: {"", "null", `"done"`, "[]", "{}", `{"batchItemFailures": null}`, `{"batchItemFailures": []}`},
+		{delivered, failed}:    {`{"batchItemFailures": [{"itemIdentifier": "b"}, {"itemIdentifier": "b"}]}`},
+		{failed, failed}: {
+			"Task timed out after 3.00 seconds", `{"errorMessage": "", "errorType": "Error"}`, `{"batchItemFailures": {}}`,
+			`{"batchItemFailures": [{"itemIdentifier": ""}]}`, `{"batchItemFailures": [{"itemIdentifier": "c"}]}`,
+			`{"batchItemFailures": [{"id": "a"}]}`, `{"batchItemFailures": ["a"]}`, strings.Repeat(" ", maxFunctionReplyBytes),
+		},
+	} {
+		for _, body := range bodies {
+			require.Equal(t, want, outcomes(Reply{Status: 200, Body: []byte(body)}), "%.80s", body)
+		}
+	}
+	require.Equal(t, [2]outcome{failed, failed}, outcomes(Reply{Status: 200, Error: "unexpected EOF"}), "the failures may be in the part that is missing")
+}
+
+func TestBackoffDoublesUpToItsLimit(t *testing.T) {
+	for failures, want := range map[int64]int64{1: 2, 2: 4, 3: 8, 8: 256, 9: 300, 1000: 300} {
+		require.Equal(t, want, backoff{FirstSeconds: 2, MaxSeconds: 300}.secondsAfter(failures))
+	}
+	require.EqualValues(t, day, backoff{FirstSeconds: 1, MaxSeconds: day}.secondsAfter(1000))
+}

@@ -1,0 +1,97 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+// Ticket is all that must be remembered of an open request. A host that keeps
+// no Go state between calls holds it as JSON.
+type Ticket struct {
+	Queue          queue.Ref
+	Format         string
+	TimeoutSeconds int64
+	LeaseSeconds   int64
+	Backoff        backoff
+	// Outages is the queue's count when the request started, so that concurrent
+	// requests that meet one outage lengthen the back-off only once.
+	Outages int64
+	Holds   []hold
+	// EndsAt is when the first of the leases lapses, in Unix milliseconds.
+	EndsAt int64
+}
+
+// hold is the lease on one message.
+type hold struct {
+	ID           string
+	Receipt      string
+	ReceiveCount int64
+}
+
+func newTicket(t target, messages []queue.Held) *Ticket {
+	ticket := &Ticket{
+		Queue: t.ref, Format: t.Format, TimeoutSeconds: t.TimeoutSeconds, LeaseSeconds: t.leaseSeconds, Backoff: t.backoff,
+		EndsAt: messages[0].VisibleAt.UnixMilli(),
+	}
+	assign(&ticket.Outages, t.status.Outages)
+	for _, m := range messages {
+		ticket.Holds = append(ticket.Holds, hold{ID: m.ID.String(), Receipt: m.Receipt.Text(), ReceiveCount: m.ReceiveCount})
+	}
+	return ticket
+}
+
+func (t *Ticket) lease() time.Duration { return time.Duration(t.LeaseSeconds) * time.Second }
+
+// Timing returns how long it is until the ticket should be renewed, and until
+// its request must be aborted if no renewal has worked.
+func (d *Dispatcher) Timing(t *Ticket) (renewIn, abortIn time.Duration) {
+	left, margin := time.UnixMilli(t.EndsAt).Sub(d.Queues.Now()), t.lease()/10
+	// Renewing after a third of the lease leaves the rest to ride out a failure.
+	// After a failure that time has passed, and the floor spaces out the retries.
+	return max(left-t.lease()*2/3, min(margin, time.Second)), max(left-margin, 0)
+}
+
+// Renew extends the ticket's leases. If the store fails, it leaves the ticket as
+// it was. It returns an error only if someone else may now hold one of the messages.
+func (d *Dispatcher) Renew(ctx context.Context, t *Ticket) error {
+	// The receipts never change, so a renewal whose reply was lost leaves nothing in doubt.
+	queues := d.Queues.Under(queue.Rules{KeepReceipt: true})
+	endsAt := d.Queues.Now().Add(t.lease())
+	for _, h := range t.Holds {
+		receipt, err := queue.ParseReceipt(h.Receipt)
+		if err != nil {
+			return err
+		}
+		_, err = queues.Extend(ctx, t.Queue, queue.Extension{Receipt: receipt, Seconds: t.LeaseSeconds})
+		switch {
+		case err == nil, isGone(err):
+			// A message may be gone because the receiver deleted it itself, which is no reason to hang up.
+		case isRefusal(err):
+			return fmt.Errorf("its lease was lost: %w", err)
+		default:
+			if !errors.Is(ctx.Err(), context.Canceled) {
+				d.Logger.Warn("push could not renew its lease", "account", t.Queue.Account, "queue", t.Queue.Name, "error", err)
+			}
+			return nil
+		}
+	}
+	t.EndsAt = endsAt.UnixMilli()
+	return nil
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*queue.RefusedError](err)
+	return refused
+}
+
+// isGone reports whether an error says that the message, the push or the queue no longer exists.
+func isGone(err error) bool {
+	if refused, ok := errors.AsType[*queue.RefusedError](err); ok {
+		return refused.Reason == queue.Gone
+	}
+	return errors.Is(err, queue.ErrNoQueue) || errors.Is(err, ErrNoPush)
+}
