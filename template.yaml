@@ -1,11 +1,11 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: dibsq, a queue for Azure Queue Storage and Alibaba MNS clients, on a libSQL database
+Description: dibsq, a queue for Amazon SQS, Azure Queue Storage and Alibaba MNS clients, on a libSQL database
 
 Parameters:
   DatabaseUrl:
     Type: String
-    Description: The libSQL database, such as libsql://dibsq-example.turso.io
+    Description: The libSQL database, such as libsql://dibsq-example.turso.io. Create it in this stack's region
     AllowedPattern: "(libsql|https)://[^?@ ]+"
     ConstraintDescription: must be a libsql:// or https:// URL with no token in it
   SecretId:
@@ -30,7 +30,29 @@ Parameters:
     Type: Number
     Default: 0
     MinValue: 0
-    Description: The most instances at once, which caps the bill, or 0 for no cap. Each waiting long poll takes one
+    Description: >-
+      The most instances at once, or 0 for no cap. It caps the bill, and also caps requests at 10 a second for each instance.
+      Each waiting long poll takes one. Leave it 0 unless the account's concurrency quota exceeds it by 100
+  MaxStoreBytes:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: The database size at which sends are refused, or 0 for no limit. Set it below the plan's quota, so that consumers can still drain
+  PushAllow:
+    Type: String
+    Default: ""
+    Description: Origins that queues may push to, separated by commas, such as https://*.example.com. If it is empty, no pusher is created
+  PushSchedule:
+    Type: String
+    Default: rate(1 minute)
+    Description: How often the pusher looks for delayed messages and retries. A send wakes it at once
+  MaxPushers:
+    Type: Number
+    Default: 1
+    MinValue: 0
+    Description: >-
+      The most instances of the pusher at once, or 0 for no cap. Each opens as many requests as a queue's push concurrency allows.
+      It must be 0 in an account whose concurrency quota is 100 or less, as in many new accounts
   LogLevel:
     Type: String
     Default: warn
@@ -44,6 +66,25 @@ Parameters:
 Conditions:
   HasUsers: !Equals [!Ref SecretHasUsers, "true"]
   HasCap: !Not [!Equals [!Ref MaxConcurrency, "0"]]
+  HasPush: !Not [!Equals [!Ref PushAllow, ""]]
+  HasPusherCap: !Not [!Equals [!Ref MaxPushers, "0"]]
+
+Globals:
+  Function:
+    CodeUri: .
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [arm64]
+    MemorySize: 256
+    Environment:
+      Variables:
+        DIBSQ_DB: !Ref DatabaseUrl
+        DIBSQ_DB_TOKEN: !Sub "{{resolve:secretsmanager:${SecretId}:SecretString:db_token::${SecretVersionId}}}"
+        DIBSQ_ACCOUNTS: !Sub "{{resolve:secretsmanager:${SecretId}:SecretString:accounts::${SecretVersionId}}}"
+        DIBSQ_REGION: !Ref AWS::Region
+        DIBSQ_LOG_LEVEL: !Ref LogLevel
+        DIBSQ_MAX_STORE_BYTES: !Ref MaxStoreBytes
+        DIBSQ_PUSH_ALLOW: !Ref PushAllow
 
 Resources:
   Function:
@@ -52,12 +93,7 @@ Resources:
       # SAM copies CodeUri and runs `make build-Function` in the copy.
       BuildMethod: makefile
     Properties:
-      CodeUri: .
-      Runtime: provided.al2023
-      Handler: bootstrap
-      Architectures: [arm64]
-      MemorySize: 256
-      # Above the longest poll, which is 30 seconds.
+      # This is above the longest poll, which is 30 seconds.
       Timeout: 40
       ReservedConcurrentExecutions: !If [HasCap, !Ref MaxConcurrency, !Ref AWS::NoValue]
       FunctionUrlConfig:
@@ -68,16 +104,44 @@ Resources:
         LogGroup: !Ref Logs
       Environment:
         Variables:
-          DIBSQ_DB: !Ref DatabaseUrl
-          DIBSQ_DB_TOKEN: !Sub "{{resolve:secretsmanager:${SecretId}:SecretString:db_token::${SecretVersionId}}}"
-          DIBSQ_ACCOUNTS: !Sub "{{resolve:secretsmanager:${SecretId}:SecretString:accounts::${SecretVersionId}}}"
           DIBSQ_USERS: !If
             - HasUsers
             - !Sub "{{resolve:secretsmanager:${SecretId}:SecretString:users::${SecretVersionId}}}"
             - !Ref AWS::NoValue
-          DIBSQ_REGION: !Ref AWS::Region
           DIBSQ_LEASE_PAST_EXPIRY: !Ref LeasePastExpiry
-          DIBSQ_LOG_LEVEL: !Ref LogLevel
+          DIBSQ_PUSHER_URL: !If
+            - HasPush
+            - !Sub "https://lambda.${AWS::Region}.${AWS::URLSuffix}/2015-03-31/functions/${Pusher}/invocations"
+            - !Ref AWS::NoValue
+      Policies:
+        - !If
+          - HasPush
+          - LambdaInvokePolicy:
+              FunctionName: !Ref Pusher
+          - !Ref AWS::NoValue
+
+  # The same binary. It has no URL, and delivers pushes until none is due.
+  Pusher:
+    Type: AWS::Serverless::Function
+    Condition: HasPush
+    Metadata:
+      BuildMethod: makefile
+    Properties:
+      # The longest push is 840 seconds. An idle pusher returns at once.
+      Timeout: 900
+      ReservedConcurrentExecutions: !If [HasPusherCap, !Ref MaxPushers, !Ref AWS::NoValue]
+      LoggingConfig:
+        LogGroup: !Ref Logs
+      # An event only says "look now", so the next one replaces any that fails or waits long.
+      EventInvokeConfig:
+        MaximumEventAgeInSeconds: 60
+        MaximumRetryAttempts: 0
+      Events:
+        Due:
+          Type: Schedule
+          Properties:
+            Schedule: !Ref PushSchedule
+            Input: '{"dibsq": "push"}'
 
   Logs:
     Type: AWS::Logs::LogGroup
@@ -88,7 +152,7 @@ Resources:
 
 Outputs:
   Endpoint:
-    Description: The endpoint for MNS clients, and DIBSQ_URL for the CLI
+    Description: The endpoint for SQS and MNS clients, and DIBSQ_URL for the CLI
     Value: !GetAtt FunctionUrl.FunctionUrl
   AzureConnectionString:
     Description: For the first account, in host style. Put in its name and key

@@ -1,80 +1,69 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
-	"errors"
-	"fmt"
-	"net/http"
-	"strings"
-	"sync"
+	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/dibsq/dibsq/functions"
 	"github.com/dibsq/dibsq/internal/hosted"
 )
 
-// replyTime is kept back from an invocation, so that running out of time is an error in the caller's dialect.
-const replyTime = 500 * time.Millisecond
+const (
+	// replyTime is kept back from an invocation, so that running out of time gives an error in the caller's dialect.
+	replyTime = 500 * time.Millisecond
+	// wakeTimeout is the longest that waking the pusher can delay a reply.
+	wakeTimeout = 2 * time.Second
+)
 
-// function is one instance, which Lambda gives one invocation at a time.
+// function is one instance. Lambda gives it one invocation at a time.
 type function struct {
-	handler http.Handler
+	handler *functions.Handler
+	logger  *slog.Logger
 	sweeper sweeper
+	// pusher is nil in a deployment without push, and in the pusher itself.
+	pusher    *invoker
+	pushIsDue atomic.Bool
 }
 
-func (f *function) invoke(ctx context.Context, event events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
-	request, err := requestOf(event)
-	if err != nil {
-		return events.LambdaFunctionURLResponse{}, err
-	}
+// event is a Function URL's request, or wakeEvent. A request cannot pose as
+// wakeEvent, because its sender controls no field at the top level.
+type event struct {
+	events.LambdaFunctionURLRequest
+	Dibsq string `json:"dibsq"`
+}
+
+func (f *function) invoke(ctx context.Context, e event) (response *events.LambdaFunctionURLResponse, err error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-replyTime))
 		defer cancel()
 	}
-	// An instance is frozen between invocations, so a sweep runs beside one and ends with it.
-	var sweep sync.WaitGroup
-	sweep.Go(func() { f.sweeper.runIfDue(ctx) })
-	defer sweep.Wait()
-	return responseOf(hosted.Serve(ctx, f.handler, request)), nil
+	if e.Dibsq == "push" {
+		f.sweeper.beside(ctx, func() { err = f.handler.PushUntilIdle(ctx) })
+		return nil, err
+	}
+
+	request, err := requestOf(e.LambdaFunctionURLRequest)
+	if err != nil {
+		return nil, err
+	}
+	f.sweeper.beside(ctx, func() { response = new(responseOf(hosted.Serve(ctx, f.handler, request))) })
+	if f.pushIsDue.Swap(false) {
+		f.wakePusher(ctx)
+	}
+	return response, nil
 }
 
-// requestOf uses the event's raw fields, and splits no header at its commas: signatures cover both.
-func requestOf(event events.LambdaFunctionURLRequest) (hosted.Request, error) {
-	if event.Version != "2.0" || !strings.HasPrefix(event.RawPath, "/") {
-		return hosted.Request{}, errors.New("the event is not from a Function URL")
-	}
-	r := hosted.Request{
-		Method: event.RequestContext.HTTP.Method, Target: event.RawPath, Header: http.Header{}, Body: []byte(event.Body),
-		Host: cmp.Or(event.Headers["host"], event.RequestContext.DomainName), ClientIP: event.RequestContext.HTTP.SourceIP,
-		Secure: event.Headers["x-forwarded-proto"] != "http",
-	}
-	if event.RawQueryString != "" {
-		r.Target += "?" + event.RawQueryString
-	}
-	for name, value := range event.Headers {
-		r.Header.Set(name, value)
-	}
-	if event.IsBase64Encoded {
-		var err error
-		if r.Body, err = base64.StdEncoding.DecodeString(event.Body); err != nil {
-			return hosted.Request{}, fmt.Errorf("the event's body: %w", err)
-		}
-	}
-	return r, nil
-}
-
-// responseOf always uses base64, whose growth is fixed where that of JSON escapes is not.
-func responseOf(reply *hosted.Reply) events.LambdaFunctionURLResponse {
-	headers := make(map[string]string, len(reply.Header()))
-	for name, values := range reply.Header() {
-		headers[name] = strings.Join(values, ", ")
-	}
-	delete(headers, "Date") // AWS sets its own, and would rename ours
-	return events.LambdaFunctionURLResponse{
-		StatusCode: reply.Status, Headers: headers, Body: base64.StdEncoding.EncodeToString(reply.Body), IsBase64Encoded: true,
+// wakePusher comes before the reply, since the instance is frozen after it. A
+// failure does not fail the request: the message is stored, and the schedule will find it.
+func (f *function) wakePusher(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
+	defer cancel()
+	if err := f.pusher.wake(ctx); err != nil {
+		f.logger.Error("could not wake the pusher, so the push waits for its schedule", "error", err)
 	}
 }

@@ -1,4 +1,5 @@
 // Command lambda serves dibsq behind a Lambda Function URL, on a libSQL database.
+// The same binary is also the pusher, an optional second function that delivers pushes.
 package main
 
 import (
@@ -14,7 +15,7 @@ import (
 	"github.com/dibsq/dibsq/sql/libsql"
 )
 
-// maxReplyBytes leaves room for base64 within Lambda's 6 MiB.
+// maxReplyBytes bounds a batch or a page, and leaves room for base64 within Lambda's 6 MiB.
 const maxReplyBytes = 4 << 20
 
 func main() {
@@ -41,9 +42,17 @@ func newFunction() (*function, error) {
 	if err != nil {
 		return nil, fmt.Errorf("DIBSQ_DB: %w", err)
 	}
-	handler, err := functions.New(config, db)
-	if err != nil {
+
+	f := &function{logger: config.Logger}
+	if address := strings.TrimSpace(os.Getenv("DIBSQ_PUSHER_URL")); address != "" {
+		if f.pusher, err = newInvoker(address); err != nil {
+			return nil, err
+		}
+		config.WakePusher = func() { f.pushIsDue.Store(true) }
+	}
+	if f.handler, err = functions.New(config, db); err != nil {
 		return nil, err
 	}
-	return &function{handler: handler, sweeper: sweeper{sweep: handler.Sweep, logger: config.Logger}}, nil
+	f.sweeper = sweeper{sweep: f.handler.Sweep, logger: config.Logger}
+	return f, nil
 }

@@ -26,11 +26,9 @@ func newDatabase(t *testing.T) *harness.Proxy {
 	return harness.NewProxy(t, hosts.Start(t, hosts.LibSQL, hosts.ForTest(t)).URL)
 }
 
+// deploy deploys the one function of a stack without push.
 func deploy(t *testing.T, db *harness.Proxy, env ...string) *harness.Target {
-	function, err := hosts.Lambda(hosts.Options{Env: append(harness.Env(), env...)}, db.URL)
-	require.NoError(t, err)
-	t.Cleanup(function.Stop)
-	return harness.At(t, function.URL)
+	return deployWithPusher(t, db, 0, append(env, "DIBSQ_PUSH_ALLOW=")...)
 }
 
 func TestTheWholeSuitePassesUnderMakeLambdaDev(t *testing.T) {
@@ -179,6 +177,8 @@ func TestBootstrapSaysWhyItWillNotStart(t *testing.T) {
 	for cause, env := range map[string][]string{
 		"no accounts are configured":             {"DIBSQ_DB=libsql://db.invalid"},
 		"a file would be lost with its instance": append(harness.Env(), "DIBSQ_DB=/mnt/efs/dibsq.db"),
+		"must be the pusher's invoke URL":        append(harness.Env(), "DIBSQ_DB=libsql://db.invalid", "DIBSQ_PUSHER_URL=stack-Pusher"),
+		"DIBSQ_PUSH_ALLOW: entry 1":              append(harness.Env(), "DIBSQ_DB=libsql://db.invalid", "DIBSQ_PUSH_ALLOW=example.com"),
 		"the token goes in DIBSQ_DB_TOKEN":       append(harness.Env(), "DIBSQ_DB=libsql://db.invalid?authToken=hush"),
 	} {
 		p := harness.Start(t, harness.Command(env, harness.Path("dist", "lambda", "bootstrap")))
@@ -188,10 +188,10 @@ func TestBootstrapSaysWhyItWillNotStart(t *testing.T) {
 	}
 }
 
-func TestTheTargetThatSAMCallsBuildsForArm(t *testing.T) {
+func TestTheTargetsThatSAMCallsBuildForArm(t *testing.T) {
 	t.Parallel()
 	artifacts := filepath.Join(t.TempDir(), "with space")
-	harness.Output(t, harness.Command([]string{"ARTIFACTS_DIR=" + artifacts}, "make", "--makefile", harness.Path("Makefile"), "build-Function"))
+	harness.Output(t, harness.Command([]string{"ARTIFACTS_DIR=" + artifacts}, "make", "--makefile", harness.Path("Makefile"), "build-Function", "build-Pusher"))
 	binary, err := elf.Open(filepath.Join(artifacts, "bootstrap"))
 	require.NoError(t, err)
 	defer binary.Close()

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -30,25 +30,31 @@ type emulators struct {
 	stopped   bool
 }
 
-// invoke uses the emulator that was used last, as Lambda tends to, or starts one.
-func (e *emulators) invoke(event []byte) (harness.Reply, error) {
+func newEmulators(o Options, limit int) *emulators {
+	return &emulators{options: o, slots: make(chan struct{}, limit)}
+}
+
+// invoke returns the function's reply. It uses the emulator that was used last, as Lambda tends to, or starts one.
+func (e *emulators) invoke(event []byte) ([]byte, error) {
 	e.slots <- struct{}{}
 	defer func() { <-e.slots }()
 	emulator, err := e.take()
 	if err != nil {
-		return harness.Reply{}, err
+		return nil, err
 	}
 	defer func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		e.idle = append(e.idle, emulator)
 	}()
-	// With no context: a client that hangs up does not end an invocation.
-	request, err := http.NewRequest("POST", emulator.URL+"/2015-03-31/functions/function/invocations", bytes.NewReader(event))
+	// There is no context or time limit here, because only the function's own timeout ends an invocation.
+	client := http.Client{Transport: harness.Client.Transport}
+	response, err := client.Post(emulator.URL, "application/json", bytes.NewReader(event))
 	if err != nil {
-		return harness.Reply{}, err
+		return nil, err
 	}
-	return harness.Try(request)
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
 }
 
 func (e *emulators) take() (emulator Host, err error) {
@@ -61,16 +67,23 @@ func (e *emulators) take() (emulator Host, err error) {
 		emulator, e.idle = e.idle[last], e.idle[:last]
 		return emulator, nil
 	}
+	if emulator, err = Emulate(e.options, harness.Path("dist", "lambda", "bootstrap")); err == nil {
+		e.all = append(e.all, emulator)
+	}
+	return emulator, err
+}
+
+// Emulate runs a Lambda function's binary under AWS's emulator. The host's URL is its invoke URL.
+func Emulate(o Options, bootstrap string) (emulator Host, err error) {
 	for range 3 {
-		if emulator, err = e.start(); err == nil {
-			e.all = append(e.all, emulator)
+		if emulator, err = startEmulator(o, bootstrap); err == nil {
 			break
 		}
 	}
 	return emulator, err
 }
 
-func (e *emulators) start() (Host, error) {
+func startEmulator(o Options, bootstrap string) (Host, error) {
 	binary, err := emulatorBinary()
 	if err != nil {
 		return Host{}, fmt.Errorf("build the emulator: %w", err)
@@ -79,15 +92,14 @@ func (e *emulators) start() (Host, error) {
 	if err != nil {
 		return Host{}, err
 	}
-	cmd := harness.Command(append([]string{"AWS_LAMBDA_FUNCTION_TIMEOUT=40"}, e.options.Env...), strings.TrimSpace(string(binary)),
-		"--log-level", "error", "--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1],
-		harness.Path("dist", "lambda", "bootstrap"))
-	cmd.Stderr = e.options.Log
+	cmd := harness.Command(append([]string{"AWS_LAMBDA_FUNCTION_TIMEOUT=40"}, o.Env...), strings.TrimSpace(string(binary)),
+		"--log-level", "error", "--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1], bootstrap)
+	cmd.Stderr = o.Log
 	p, err := harness.Launch(cmd)
 	if err != nil {
 		return Host{}, err
 	}
-	return Host{p, "http://" + addresses[0]}, awaitListener(p, addresses[0])
+	return Host{p, "http://" + addresses[0] + "/2015-03-31/functions/function/invocations"}, awaitAnswer(p, addresses[0])
 }
 
 func (e *emulators) stop() {
@@ -101,10 +113,11 @@ func (e *emulators) stop() {
 	stopping.Wait()
 }
 
-func awaitListener(p *harness.Process, address string) error {
+// awaitAnswer waits for any HTTP reply. A connection alone proves nothing, for the reason given at awaitHrana.
+func awaitAnswer(p *harness.Process, address string) error {
 	for deadline := time.After(time.Minute); ; {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			return conn.Close()
+		if reply, err := harness.Client.Get("http://" + address); err == nil {
+			return reply.Body.Close()
 		}
 		select {
 		case <-time.After(2 * time.Millisecond):

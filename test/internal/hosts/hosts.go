@@ -1,5 +1,5 @@
-// Package hosts runs, offline and on loopback, what stands in for a platform: a
-// libSQL server, Lambda and Workers. The suites and `make libsql-dev` and its like share it.
+// Package hosts runs stand-ins for a libSQL server, Lambda and Workers, offline
+// and on loopback. The suites and the Makefile's -dev targets share it.
 package hosts
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -24,6 +25,8 @@ type Options struct {
 	Env []string
 	// Log, unless nil, gets what the host prints.
 	Log io.Writer
+	// Schedule, unless 0, is how often Lambda's pusher runs without being woken.
+	Schedule time.Duration
 }
 
 // ForTest returns options for a new host with the suites' credentials.
@@ -61,8 +64,8 @@ func Start(t testing.TB, start func(Options) (Host, error), o Options) Host {
 	return host
 }
 
-// freeAddresses is for programs that cannot tell which port they were given.
-// Another program may take one first, so a failed start is worth repeating.
+// freeAddresses picks ports for programs that do not report which port they got.
+// Another process may take one first, so the caller should retry a failed start.
 func freeAddresses(count int) ([]string, error) {
 	var addresses []string
 	for range count {

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -23,19 +24,22 @@ type FunctionURL struct {
 	URL       string
 	server    *http.Server
 	emulators *emulators
+	pusher    *pusher // nil without DIBSQ_PUSH_ALLOW
 }
 
-// Lambda starts a FunctionURL on a database.
+// Lambda starts a FunctionURL on a database. Like the template, it adds the pusher if DIBSQ_PUSH_ALLOW is set.
 func Lambda(o Options, database string) (*FunctionURL, error) {
 	listener, err := net.Listen("tcp", o.address())
 	if err != nil {
 		return nil, err
 	}
 	o.Env = append(slices.Clone(o.Env), "DIBSQ_DB="+database)
-	f := &FunctionURL{
-		URL:       "http://" + listener.Addr().String(),
-		emulators: &emulators{options: o, slots: make(chan struct{}, maxEmulators)},
+	f := &FunctionURL{URL: "http://" + listener.Addr().String()}
+	if allowsPush(o.Env) {
+		f.pusher = startPusher(o)
+		o.Env = append(f.pusher.env(), o.Env...)
 	}
+	f.emulators = newEmulators(o, maxEmulators)
 	f.server = &http.Server{Handler: f, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = f.server.Serve(listener) }() // until Stop
 	return f, nil
@@ -45,6 +49,19 @@ func Lambda(o Options, database string) (*FunctionURL, error) {
 func (f *FunctionURL) Stop() {
 	_ = f.server.Close()
 	f.emulators.stop()
+	if f.pusher != nil {
+		f.pusher.stop()
+	}
+}
+
+// allowsPush goes by the last entry for the variable, as a process does.
+func allowsPush(env []string) (allowed bool) {
+	for _, entry := range env {
+		if origins, ok := strings.CutPrefix(entry, "DIBSQ_PUSH_ALLOW="); ok {
+			allowed = origins != ""
+		}
+	}
+	return allowed
 }
 
 func (f *FunctionURL) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -70,8 +87,8 @@ func (f *FunctionURL) invoke(event []byte) (response events.LambdaFunctionURLRes
 	if err != nil {
 		return response, nil, err
 	}
-	if json.Unmarshal([]byte(reply.Body), &response) != nil || response.StatusCode == 0 || len(reply.Body) > maxPayloadBytes {
-		return response, nil, fmt.Errorf("the function failed: %.500s", reply.Body)
+	if json.Unmarshal(reply, &response) != nil || response.StatusCode == 0 || len(reply) > maxPayloadBytes {
+		return response, nil, fmt.Errorf("the function failed: %.500s", reply)
 	}
 	if body = []byte(response.Body); response.IsBase64Encoded {
 		body, err = base64.StdEncoding.DecodeString(response.Body)
@@ -98,5 +115,10 @@ func eventOf(r *http.Request) ([]byte, error) {
 	if isText := strings.HasPrefix(contentType, "text/") || contentType == "application/json"; !isText || !utf8.Valid(body) {
 		event.Body, event.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true
 	}
-	return json.Marshal(event)
+	// Escaping HTML would grow a body of markup sixfold. We assume that Lambda does not.
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(event)
+	return encoded.Bytes(), err
 }
