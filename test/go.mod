@@ -24,6 +24,7 @@ require (
 require (
 	github.com/Azure/azure-sdk-for-go/sdk/internal v1.13.0 // indirect
 	github.com/Azure/azure-sdk-for-go/sdk/storage/internal v0.1.0 // indirect
+	github.com/aws/smithy-go v1.31.2 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/go-openapi/jsonpointer v0.22.5 // indirect
 	github.com/go-openapi/swag/jsonname v0.25.5 // indirect
@@ -39,7 +40,11 @@ require (
 	modernc.org/memory v1.12.1 // indirect
 )
 
-require github.com/dibsq/dibsq v0.0.0
+require (
+	github.com/aws/aws-sdk-go-v2 v1.51.1
+	github.com/dibsq/dibsq v0.0.0
+	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
+)
 
 replace github.com/dibsq/dibsq => ../
 

@@ -1,0 +1,34 @@
+// Package push tests push delivery in ways that need control of the server:
+// kills, stops, two servers, other allow-lists and a failing store. What any
+// endpoint must do is in package suite. Every receiver is on loopback.
+package push
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/dibsq/dibsq/test/internal/harness"
+)
+
+func TestMain(m *testing.M) {
+	// The emulator runs this binary as a Lambda function.
+	if os.Getenv(handledFileVariable) != "" {
+		lambda.Start(handleJobs)
+	}
+	os.Exit(m.Run())
+}
+
+// newDatabase begins a parallel test, and returns the path for its database.
+func newDatabase(t *testing.T) string {
+	t.Parallel()
+	return filepath.Join(t.TempDir(), "dibsq.db")
+}
+
+// serveAllowing starts a server with another DIBSQ_PUSH_ALLOW than the suites' own.
+func serveAllowing(t *testing.T, db, origins string) harness.Server {
+	env := append(harness.Env(), "DIBSQ_PUSH_ALLOW="+origins)
+	return harness.AwaitServer(t, harness.Start(t, harness.Command(env, harness.Binary(t), "serve", "--listen", "127.0.0.1:0", "--db", db)))
+}
