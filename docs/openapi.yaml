@@ -3,7 +3,7 @@ info:
   title: dibsq JSON API
   version: "1"
   description: >-
-    The same queues that the Azure and MNS dialects serve. Durations are whole seconds.
+    The same queues that the Azure, MNS and SQS dialects serve. Durations are whole seconds.
     A request may hold no field or parameter that is not listed here; later releases may add fields to replies.
 servers:
   - url: /_dibsq/v1
@@ -16,11 +16,13 @@ paths:
       summary: List queues in order of name, with their settings and counts
       parameters:
         - { name: prefix, in: query, schema: { type: string } }
+        - { name: contains, in: query, description: "Any part of the name, in any letter case", schema: { type: string } }
+        - $ref: "#/components/parameters/exact"
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 1000 } }
         - $ref: "#/components/parameters/cursor"
       responses:
         "200":
-          description: A page of queues
+          description: A page of queues, without their metadata, tags and attributes
           content:
             application/json:
               schema:
@@ -45,6 +47,8 @@ paths:
     get:
       operationId: GetQueue
       summary: Get a queue's settings and counts
+      parameters:
+        - $ref: "#/components/parameters/exact"
       responses:
         "200":
           description: The queue
@@ -54,7 +58,7 @@ paths:
         default: { $ref: "#/components/responses/Problem" }
     patch:
       operationId: SetQueue
-      summary: Change the settings that are sent. Messages keep the times that they have
+      summary: Change the settings that are sent. Stored messages keep their times
       requestBody: { $ref: "#/components/requestBodies/Settings" }
       responses:
         "204": { description: Changed }
@@ -71,12 +75,19 @@ paths:
     post:
       operationId: Send
       summary: Send a message
+      parameters:
+        - $ref: "#/components/parameters/sendKey"
       requestBody:
         required: true
         content:
           application/json:
             schema: { $ref: "#/components/schemas/Draft" }
       responses:
+        "200":
+          description: A duplicate of an earlier send. Nothing was stored
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Sent" }
         "201":
           description: Stored
           content:
@@ -85,8 +96,17 @@ paths:
         default: { $ref: "#/components/responses/Problem" }
     get:
       operationId: Browse
-      summary: Page through all messages in delivery order, hidden ones too. It changes nothing and shows no receipt
+      summary: Page through or search the messages, hidden ones too. It changes nothing and shows no receipt
       parameters:
+        - { name: state, in: query, schema: { $ref: "#/components/schemas/State" } }
+        - { name: group, in: query, description: "One group's messages, in the group's order", schema: { type: string } }
+        - { name: contains, in: query, description: "Plain text in the body, in any letter case", schema: { type: string } }
+        - name: order
+          in: query
+          description: >-
+            `delivery` lists what would be delivered first, and waiting messages last. `arrival` is for backups: each message
+            that stays in the queue appears exactly once, whatever happens to its lease, and each group is in its order.
+          schema: { type: string, enum: [delivery, arrival], default: delivery }
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100, default: 25 } }
         - $ref: "#/components/parameters/cursor"
       responses:
@@ -96,12 +116,48 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Messages" }
         default: { $ref: "#/components/responses/Problem" }
+  /queues/{queue}/messages/{id}:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+      - $ref: "#/components/parameters/id"
+    get:
+      operationId: GetMessage
+      summary: Show one message, without its receipt
+      responses:
+        "200":
+          description: The message
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Message" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: DeleteByID
+      summary: Delete one message without its receipt
+      parameters:
+        - $ref: "#/components/parameters/force"
+      responses:
+        "204": { description: Deleted }
+        default: { $ref: "#/components/responses/Problem" }
+  /queues/{queue}/messages/{id}/release:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: ReleaseByID
+      summary: End a message's delay or lease now, and end its receipt. It keeps its place in its group
+      parameters:
+        - $ref: "#/components/parameters/force"
+      responses:
+        "204": { description: Released }
+        default: { $ref: "#/components/responses/Problem" }
   /queues/{queue}/batch:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
       operationId: SendBatch
-      summary: Send several messages, whose bodies add up to 256 KiB at most
+      summary: Send several messages, whose bodies and properties add up to 1 MiB at most
+      parameters:
+        - $ref: "#/components/parameters/sendKey"
       requestBody:
         required: true
         content:
@@ -117,21 +173,7 @@ paths:
           description: A result for each message, in order. Some may be stored and others refused
           content:
             application/json:
-              schema:
-                type: object
-                additionalProperties: false
-                required: [results]
-                properties:
-                  results:
-                    type: array
-                    items:
-                      type: object
-                      additionalProperties: false
-                      minProperties: 1
-                      maxProperties: 1
-                      properties:
-                        sent: { $ref: "#/components/schemas/Sent" }
-                        problem: { $ref: "#/components/schemas/Problem" }
+              schema: { $ref: "#/components/schemas/Results" }
         default: { $ref: "#/components/responses/Problem" }
   /queues/{queue}/receive:
     parameters:
@@ -174,10 +216,22 @@ paths:
             schema:
               type: object
               additionalProperties: false
-              required: [receipt, lease_seconds]
+              required: [receipt]
               properties:
                 receipt: { type: string }
-                lease_seconds: { type: integer, minimum: 0, maximum: 604800, description: 0 releases the message }
+                lease_seconds:
+                  type: integer
+                  minimum: 0
+                  maximum: 604800
+                  description: 0 releases the message. Required, except with error or unused, where it defaults to 0
+                error:
+                  type: string
+                  description: >-
+                    Says that the job failed. Its first 1 KiB becomes last_error.
+                    On the last receive that the queue allows, the message is dead-lettered at once.
+                unused:
+                  type: boolean
+                  description: Says that the job never began, so this receive does not count. Not together with error
                 body: { type: string, description: Replaces the message's body }
       responses:
         "200":
@@ -187,17 +241,18 @@ paths:
               schema:
                 type: object
                 additionalProperties: false
-                required: [receipt, visible_at]
+                required: [receipt]
                 properties:
-                  receipt: { type: string }
+                  receipt: { type: string, description: Empty if the message was dead-lettered }
                   visible_at: { type: string, format: date-time }
+                  dead_lettered: { type: boolean }
         default: { $ref: "#/components/responses/Problem" }
-  /queues/{queue}/delete:
+  /queues/{queue}/reject:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
-      operationId: Delete
-      summary: Delete the message of a receipt
+      operationId: Reject
+      summary: Dead-letter the message of a receipt now. Without a dead-letter policy it goes to {queue}-poison
       requestBody:
         required: true
         content:
@@ -208,8 +263,35 @@ paths:
               required: [receipt]
               properties:
                 receipt: { type: string }
+                error: { type: string, description: Its first 1 KiB becomes last_error }
       responses:
-        "204": { description: Deleted }
+        "204": { description: Dead-lettered }
+        default: { $ref: "#/components/responses/Problem" }
+  /queues/{queue}/delete:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      operationId: Delete
+      summary: Delete the message of one receipt, or those of several
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              minProperties: 1
+              maxProperties: 1
+              properties:
+                receipt: { type: string }
+                receipts: { type: array, minItems: 1, maxItems: 32, items: { type: string } }
+      responses:
+        "200":
+          description: A result for each of "receipts", in order
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Results" }
+        "204": { description: The message of "receipt" was deleted }
         default: { $ref: "#/components/responses/Problem" }
   /queues/{queue}/purge:
     parameters:
@@ -234,6 +316,12 @@ paths:
               additionalProperties: false
               properties:
                 to: { type: string, description: "A queue that takes every message, whatever its origin" }
+                ids:
+                  type: array
+                  description: Moves only these. If one of them is not in the queue, the reply is 404 and nothing moves
+                  minItems: 1
+                  maxItems: 100
+                  items: { type: string }
                 cursor: { $ref: "#/components/schemas/Cursor" }
       responses:
         "200":
@@ -252,6 +340,100 @@ paths:
                       description: "Hidden, arrived after the first call, or with no queue to go back to",
                     }
                   cursor: { $ref: "#/components/schemas/Cursor" }
+        default: { $ref: "#/components/responses/Problem" }
+  /queues/{queue}/sources:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    get:
+      operationId: ListSources
+      summary: List the queues whose dead-letter policy names this one
+      parameters:
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 1000 } }
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page of names
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [queues]
+                properties:
+                  queues: { type: array, items: { type: string } }
+                  cursor: { $ref: "#/components/schemas/Cursor" }
+        default: { $ref: "#/components/responses/Problem" }
+  /queues/{queue}/import:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      operationId: Import
+      summary: Restore exported messages, of up to 1 MiB in all, without ever storing one twice
+      description: >-
+        The queue counts the messages that it has taken from each source, until it is purged or deleted. A batch is stored,
+        whole and in order, only if `first` equals that count. An empty batch only reads the count.
+        The queue's own delay, retention and size limit do not apply.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [source]
+              properties:
+                source: { type: string, minLength: 1, maxLength: 128, description: Names the export }
+                first: { type: integer, minimum: 0, default: 0, description: The position of the first message in the export }
+                messages: { type: array, nullable: true, maxItems: 100, items: { $ref: "#/components/schemas/Imported" } }
+      responses:
+        "200":
+          description: What the queue did with the batch
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [next, stored]
+                properties:
+                  next: { type: integer, description: The `first` that the queue now expects from this source }
+                  stored: { type: integer }
+        default: { $ref: "#/components/responses/Problem" }
+  /queues/{queue}/push:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    put:
+      operationId: SetPush
+      summary: Push the queue's messages to a URL
+      description: >-
+        With `url`, it replaces all the settings, and those left out get their defaults. Without `url`, it changes only
+        the fields that are sent, so `{"paused": true}` pauses. Secrets and status are ignored.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Push" }
+      responses:
+        "200":
+          description: The push, with every setting filled in
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Push" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: GetPush
+      summary: Get the push's settings and status
+      responses:
+        "200":
+          description: The push. Its secrets are left out for a user who may not set it
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Push" }
+        default: { $ref: "#/components/responses/Problem" }
+    delete:
+      operationId: RemovePush
+      summary: Stop pushing
+      responses:
+        "204": { description: The queue has no push now }
         default: { $ref: "#/components/responses/Problem" }
   /testing/advance:
     post:
@@ -297,7 +479,28 @@ components:
       name: queue
       in: path
       required: true
-      schema: { type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9-]*$", maxLength: 120 }
+      schema: { type: string, pattern: "^[A-Za-z0-9_][A-Za-z0-9_-]*(\\.fifo)?$", maxLength: 120 }
+    id:
+      name: id
+      in: path
+      required: true
+      description: A message's id, as a UUID or in MNS's form of 32 hex digits
+      schema: { type: string }
+    force:
+      name: force
+      in: query
+      description: Acts on a leased message too. Without it, a leased message is 409 `leased`
+      schema: { type: boolean, default: false }
+    exact:
+      name: exact
+      in: query
+      description: Counts every message, which is slow in a deep queue
+      schema: { type: boolean, default: false }
+    sendKey:
+      name: Idempotency-Key
+      in: header
+      description: A repeat with the same key and equal content, within the queue's dedup_seconds, stores nothing
+      schema: { type: string }
     cursor:
       name: cursor
       in: query
@@ -317,15 +520,20 @@ components:
     Cursor:
       type: string
       description: Opaque. A reply has one only when there is more to come
+    State:
+      type: string
+      enum: [ready, leased, delayed, waiting]
     Settings:
       type: object
+      description: A map that is sent replaces the stored one
       additionalProperties: false
       properties:
-        lease_seconds: { type: integer, minimum: 1, maximum: 43200, description: 30 in a new queue }
-        delay_seconds: { type: integer, minimum: 0, maximum: 604800, description: 0 in a new queue }
-        retention_seconds: { type: integer, minimum: 60, maximum: 604800, description: 604800 in a new queue }
+        lease_seconds: { type: integer, minimum: 0, maximum: 43200, description: "30 in a new queue. Only SQS can set 0" }
+        delay_seconds: { type: integer, minimum: 0, maximum: 31622400, description: 0 in a new queue }
+        retention_seconds: { type: integer, minimum: -1, description: "60 or more, or -1 for ever. 604800 in a new queue" }
         wait_seconds: { type: integer, minimum: 0, maximum: 30, description: 0 in a new queue }
-        max_message_bytes: { type: integer, minimum: 1024, maximum: 65536, description: 65536 in a new queue }
+        max_message_bytes: { type: integer, minimum: 1024, maximum: 1048576, description: 65536 in a new queue }
+        dedup_seconds: { type: integer, minimum: 1, maximum: 86400, description: 300 in a new queue }
         max_receives:
           {
             type: integer,
@@ -334,6 +542,18 @@ components:
             description: "Deliveries before a message is dead-lettered; 0, for never, in a new queue",
           }
         dead_letter_queue: { type: string, description: "By default {queue}-poison" }
+        metadata:
+          type: object
+          additionalProperties: { type: string }
+          description: Azure's metadata, of up to 8 KiB. Names are identifiers, kept in lower case, and values are printable ASCII
+        tags:
+          type: object
+          additionalProperties: { type: string }
+          description: SQS's tags
+        attributes:
+          type: object
+          additionalProperties: { type: string }
+          description: The settings that only SQS reads, under SQS's names, such as ContentBasedDeduplication
     Queue:
       type: object
       additionalProperties: false
@@ -345,12 +565,15 @@ components:
         counts:
           type: object
           additionalProperties: false
-          required: [ready, leased, delayed, oldest_age_seconds]
+          required: [ready, leased, delayed, waiting, oldest_age_seconds]
           properties:
             ready: { type: integer }
             leased: { type: integer }
             delayed: { type: integer }
-            waiting: { type: integer }
+            waiting: { type: integer, description: Behind an older message of their group }
+            approximate:
+              type: boolean
+              description: The queue holds over 10,000 messages, so the counts are estimates. `ready` is 0 only if it is exactly 0
             oldest_age_seconds: { type: integer, description: Since the oldest message in any state was sent }
     Draft:
       type: object
@@ -362,19 +585,36 @@ components:
           {
             type: integer,
             minimum: 0,
-            maximum: 604800,
+            maximum: 31622400,
             description: "By default the queue's. It must be less than the time to live",
           }
         ttl_seconds:
           { type: integer, minimum: -1, description: "1 or more, or -1 for never. By default the queue's retention" }
         priority: { type: integer, minimum: 1, maximum: 16, default: 8, description: 1 is the most urgent }
+        group: { type: string, maxLength: 128, description: "A group is delivered in the order of its sends, one at a time" }
+        dedup_id: { type: string, maxLength: 128, description: "A second send with it, within dedup_seconds, stores nothing" }
+        properties: { $ref: "#/components/schemas/Properties" }
+    Properties:
+      type: array
+      maxItems: 64
+      items:
+        type: object
+        additionalProperties: false
+        required: [name]
+        properties:
+          name: { type: string }
+          value: { type: string, description: Base64 if the type is BINARY }
+          type: { type: string, default: STRING, description: "STRING, NUMBER, BOOLEAN or BINARY" }
+          system: { type: boolean, description: "Kept apart from the user's own properties, as a trace header is" }
+          label: { type: string, description: What follows the dot in an SQS data type such as Number.float }
     Sent:
       type: object
       additionalProperties: false
       required: [id, receipt, visible_at, expires_at]
       properties:
         id: { type: string, format: uuid }
-        receipt: { type: string }
+        receipt: { type: string, description: Empty for a duplicate }
+        duplicate: { type: boolean, description: "Nothing was stored, and the id and times are those of the first send" }
         visible_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
     Messages:
@@ -383,6 +623,7 @@ components:
       required: [messages]
       properties:
         messages: { type: array, items: { $ref: "#/components/schemas/Message" } }
+        scanned: { type: integer, description: How many messages a browse examined for this page }
         cursor: { $ref: "#/components/schemas/Cursor" }
     Message:
       type: object
@@ -391,7 +632,7 @@ components:
       properties:
         id: { type: string, format: uuid }
         body: { type: string }
-        state: { type: string, enum: [ready, leased, delayed] }
+        state: { $ref: "#/components/schemas/State" }
         priority: { type: integer }
         receive_count: { type: integer }
         sent_at: { type: string, format: date-time }
@@ -399,18 +640,74 @@ components:
         expires_at: { type: string, format: date-time }
         origin: { type: string, description: The queue that a dead letter came from }
         receipt: { type: string, description: Only in the reply to a receive }
-        properties:
+        group: { type: string }
+        sequence: { type: integer, description: "Orders the messages of a group, lowest first. It has gaps" }
+        dedup_id: { type: string }
+        last_error: { type: string, description: What the last failed job reported }
+        dead_letter: { $ref: "#/components/schemas/DeadLetter" }
+        properties: { $ref: "#/components/schemas/Properties" }
+    DeadLetter:
+      type: object
+      additionalProperties: false
+      required: [reason, at, receive_count]
+      properties:
+        reason: { type: string, enum: [max-receives, rejected] }
+        at: { type: string, format: date-time }
+        receive_count: { type: integer, description: How often it had been received before it moved }
+    Imported:
+      type: object
+      additionalProperties: false
+      properties:
+        body: { type: string }
+        priority: { type: integer, minimum: 1, maximum: 16, default: 8 }
+        sent_at: { type: string, format: date-time, description: By default now }
+        visible_at: { type: string, format: date-time, description: By default now }
+        expires_at: { type: string, format: date-time, description: By default after the queue's retention }
+        group: { type: string, maxLength: 128 }
+        origin: { type: string }
+        last_error: { type: string }
+        dead_letter: { $ref: "#/components/schemas/DeadLetter" }
+        properties: { $ref: "#/components/schemas/Properties" }
+    Results:
+      type: object
+      additionalProperties: false
+      required: [results]
+      properties:
+        results:
           type: array
-          description: Those that an MNS client sent
           items:
             type: object
             additionalProperties: false
-            required: [name, value, type]
+            minProperties: 1
+            maxProperties: 1
             properties:
-              name: { type: string }
-              value: { type: string }
-              type: { type: string }
-              system: { type: boolean }
+              sent: { $ref: "#/components/schemas/Sent" }
+              deleted: { type: boolean }
+              problem: { $ref: "#/components/schemas/Problem" }
+    Push:
+      type: object
+      additionalProperties: false
+      properties:
+        url: { type: string, description: Its origin must be in the server's DIBSQ_PUSH_ALLOW }
+        format: { type: string, enum: [raw, lambda], default: raw }
+        content_type: { type: string, default: text/plain; charset=utf-8, description: For the raw format }
+        batch_size: { type: integer, minimum: 1, maximum: 32, default: 10, description: For the lambda format }
+        concurrency: { type: integer, minimum: 1, maximum: 256, default: 4 }
+        timeout_seconds: { type: integer, minimum: 1, maximum: 840, default: 30 }
+        backoff_seconds: { type: integer, minimum: 0, maximum: 86400, default: 1 }
+        max_backoff_seconds: { type: integer, minimum: 0, maximum: 86400, default: 300 }
+        paused: { type: boolean, default: false }
+        secret: { type: string, description: Verifies the signature made with the account's first key }
+        second_secret: { type: string, description: "The same for its second key, if it has two" }
+        status:
+          type: object
+          additionalProperties: false
+          required: [state]
+          properties:
+            state: { type: string, enum: [active, paused, backing-off, not-allowed] }
+            retry_at: { type: string, format: date-time }
+            last_error: { type: string }
+            last_error_at: { type: string, format: date-time }
     Problem:
       type: object
       additionalProperties: false
@@ -427,6 +724,9 @@ components:
               forbidden,
               no-route,
               no-queue,
+              no-message,
+              no-push,
+              leased,
               receipt-refused,
               queue-exists,
               too-large,

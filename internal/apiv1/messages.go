@@ -6,7 +6,7 @@ const (
 	// MaxBatch is the most messages that one call sends, receives or deletes.
 	MaxBatch = 32
 	// MaxBatchBytes limits the bodies and properties of a batch, added up.
-	MaxBatchBytes = 256 << 10
+	MaxBatchBytes = 1 << 20
 	// MaxErrorBytes is how much of a failed job's error is kept. The server cuts off the rest.
 	MaxErrorBytes = 1 << 10
 	// MaxRedriveIDs is the most messages that one redrive can name.
@@ -38,12 +38,12 @@ type Property struct {
 	Label string `json:"label,omitempty"`
 }
 
-// Sent is the reply to a send. A duplicate has the first send's id, an empty receipt and no times.
+// Sent is the reply to a send. A duplicate has the first send's id and times, and an empty receipt.
 type Sent struct {
 	ID        string    `json:"id"`
 	Receipt   string    `json:"receipt"`
-	VisibleAt time.Time `json:"visible_at,omitzero"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	VisibleAt time.Time `json:"visible_at"`
+	ExpiresAt time.Time `json:"expires_at"`
 	Duplicate bool      `json:"duplicate,omitempty"`
 }
 
@@ -78,6 +78,7 @@ type Message struct {
 	Group        string    `json:"group,omitempty"`
 	// Sequence orders the messages of one group: the lowest is delivered first. It may have gaps.
 	Sequence   int64       `json:"sequence,omitempty"`
+	DedupID    string      `json:"dedup_id,omitempty"`
 	Origin     string      `json:"origin,omitempty"`
 	LastError  string      `json:"last_error,omitempty"`
 	DeadLetter *DeadLetter `json:"dead_letter,omitempty"`

@@ -26,8 +26,8 @@ var openAPI = sync.OnceValues(func() (routers.Router, error) {
 	return legacy.NewRouter(document)
 })
 
-// apiQueue is a client of the JSON API for one queue. It holds every reply, and
-// every request that succeeds, to the OpenAPI file.
+// apiQueue is a client of the JSON API for one queue. It checks every reply, and
+// every request that succeeds, against the OpenAPI file.
 type apiQueue struct {
 	t             *testing.T
 	target        *harness.Target
@@ -129,6 +129,11 @@ func requireProblem(t *testing.T, reply harness.Reply, status int, code, detail 
 	require.Equal(t, status, p.Status)
 	require.Contains(t, p.Detail, detail)
 	return p
+}
+
+func requireDenied(t *testing.T, reply harness.Reply, action string) {
+	t.Helper()
+	requireProblem(t, reply, 403, "forbidden", "mns:"+action)
 }
 
 func (q apiQueue) get() apiv1.Queue {

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ func TestAPIQueuesAndTheirSettings(t *testing.T) {
 	require.Equal(t, 204, q.do("PATCH", "", `{"wait_seconds": 3, "max_message_bytes": 2048}`).Status)
 	requireProblem(t, q.do("PATCH", "", `{"wait_seconds": 31}`), 400, "invalid", "is 31, and must be from 0 to 30")
 	require.JSONEq(t, `{"lease_seconds": 90, "delay_seconds": 0, "retention_seconds": 604800, "wait_seconds": 3,
-		"max_message_bytes": 2048, "max_receives": 0, "dead_letter_queue": ""}`, encode(q.get().Settings))
+		"max_message_bytes": 2048, "dedup_seconds": 300, "max_receives": 0, "dead_letter_queue": ""}`, encode(q.get().Settings))
 
 	second := q.create(q.name+"-2", "")
 	first := decode[apiv1.QueuePage](t, q.named("").do("GET", "?limit=1&prefix="+q.name, ""), 200)
@@ -112,10 +113,11 @@ func TestAPIBatchStoresWhatItCanInOrder(t *testing.T) {
 	require.Equal(t, []string{"a", "b"}, bodies(q.receive(`{"count": 32}`)))
 
 	full := apiv1.Draft{Body: new(strings.Repeat("x", 65536))}
-	require.Equal(t, 200, q.do("POST", "/batch", encode(apiv1.Batch{Messages: []apiv1.Draft{full, full, full, full}})).Status)
-	requireProblem(t, q.do("POST", "/batch", encode(apiv1.Batch{Messages: []apiv1.Draft{full, full, full, full, {Body: new("x")}}})), 413, "too-large", "262144")
+	most := slices.Repeat([]apiv1.Draft{full}, 16)
+	require.Equal(t, 200, q.do("POST", "/batch", encode(apiv1.Batch{Messages: most})).Status)
+	requireProblem(t, q.do("POST", "/batch", encode(apiv1.Batch{Messages: append(most, apiv1.Draft{Body: new("x")})})), 413, "too-large", "1048576")
 	requireProblem(t, q.do("POST", "/batch", `{"messages": []}`), 400, "invalid", "from 1 to 32")
-	require.EqualValues(t, 4, q.get().Counts.Ready)
+	require.EqualValues(t, 16, q.get().Counts.Ready)
 }
 
 func TestAPIRefusesBadInputAndStoresNothing(t *testing.T) {
@@ -143,9 +145,10 @@ func TestAPIRefusesBadInputAndStoresNothing(t *testing.T) {
 	requireProblem(t, q.do("GET", "/messages?cursor=1.2.3.x", ""), 400, "invalid", "cursor")
 	requireProblem(t, q.do("POST", "/extend", `{"receipt": "x"}`), 400, "invalid", "lease_seconds")
 	requireProblem(t, q.delete("x"), 400, "invalid", "malformed")
-	requireProblem(t, q.named("a_b").do("PUT", "", ""), 400, "invalid", "letters, digits and hyphens")
+	requireProblem(t, q.named("a.b").do("PUT", "", ""), 400, "invalid", "letters, digits")
 	requireProblem(t, harness.Do(t, q.request(q.target.URL, "GET", "/letters", "")), 404, "no-route", "path")
 	requireProblem(t, harness.Do(t, q.request(q.target.URL, "DELETE", "/messages", "")), 405, "no-route", "GET, POST")
+	requireProblem(t, harness.Do(t, q.request(q.target.URL, "GET", "/messages/a/b", "")), 404, "no-route", "path")
 	require.Empty(t, q.browse())
 
 	// As `curl -d @file` sends a file that Windows saved.
@@ -171,36 +174,32 @@ func TestAPIAuthentication(t *testing.T) {
 func TestAPIGivesUsersNoMoreThanMNSDoes(t *testing.T) {
 	q := startAPI(t, "")
 	worker, reader := q.as("worker"), q.as("reader")
-	denied := func(reply harness.Reply, action string) {
-		t.Helper()
-		requireProblem(t, reply, 403, "forbidden", "mns:"+action)
-	}
 	q.send("job")
 	require.Equal(t, []string{"job"}, bodies(reader.browse()))
 	require.EqualValues(t, 1, reader.get().Counts.Ready)
-	denied(reader.do("POST", "/receive", ""), "ReceiveMessage")
-	denied(reader.do("POST", "/redrive", ""), "ReceiveMessage")
+	requireDenied(t, reader.do("POST", "/receive", ""), "ReceiveMessage")
+	requireDenied(t, reader.do("POST", "/redrive", ""), "ReceiveMessage")
 
 	receipt := decode[apiv1.Lease](t, worker.extend(worker.receive(`{"lease_seconds": 60}`)[0].Receipt, 60), 200).Receipt
-	denied(reader.extend(receipt, 0), "ChangeMessageVisibility")
-	denied(reader.delete(receipt), "DeleteMessage")
-	denied(worker.do("POST", "/extend", encode(apiv1.Extend{Receipt: receipt, LeaseSeconds: new(int64(0)), Body: new("forged")})), "SendMessage")
-	denied(worker.do("POST", "/messages", `{"body": "a"}`), "SendMessage")
-	denied(worker.do("POST", "/batch", `{"messages": [{"body": "a"}]}`), "SendMessage")
-	denied(worker.do("GET", "/messages", ""), "PeekMessage")
-	denied(worker.do("POST", "/purge", ""), "DeleteQueue")
-	denied(worker.do("DELETE", "", ""), "DeleteQueue")
-	denied(worker.do("PUT", "", ""), "CreateQueue")
-	denied(worker.do("PATCH", "", ""), "SetQueueAttributes")
-	denied(worker.do("GET", "", ""), "GetQueueAttributes")
-	denied(worker.named("").do("GET", "", ""), "ListQueue")
+	requireDenied(t, reader.extend(receipt, 0), "ChangeMessageVisibility")
+	requireDenied(t, reader.delete(receipt), "DeleteMessage")
+	requireDenied(t, worker.do("POST", "/extend", encode(apiv1.Extend{Receipt: receipt, LeaseSeconds: new(int64(0)), Body: new("forged")})), "SendMessage")
+	requireDenied(t, worker.do("POST", "/messages", `{"body": "a"}`), "SendMessage")
+	requireDenied(t, worker.do("POST", "/batch", `{"messages": [{"body": "a"}]}`), "SendMessage")
+	requireDenied(t, worker.do("GET", "/messages", ""), "PeekMessage")
+	requireDenied(t, worker.do("POST", "/purge", ""), "DeleteQueue")
+	requireDenied(t, worker.do("DELETE", "", ""), "DeleteQueue")
+	requireDenied(t, worker.do("PUT", "", ""), "CreateQueue")
+	requireDenied(t, worker.do("PATCH", "", ""), "SetQueueAttributes")
+	requireDenied(t, worker.do("GET", "", ""), "GetQueueAttributes")
+	requireDenied(t, worker.named("").do("GET", "", ""), "ListQueue")
 	require.Equal(t, 204, worker.delete(receipt).Status)
 
 	// A user who manages one queue must not reach another by way of dead letters.
 	manager, closed := q.as("manager"), q.create(harness.Name("closed"), "")
-	denied(manager.do("PATCH", "", `{"max_receives": 1, "dead_letter_queue": "`+closed.name+`"}`), "CreateQueue on "+closed.name)
+	requireDenied(t, manager.do("PATCH", "", `{"max_receives": 1, "dead_letter_queue": "`+closed.name+`"}`), "CreateQueue on "+closed.name)
 	q.send("job")
-	denied(manager.do("POST", "/redrive", `{"to": "`+closed.name+`"}`), "SendMessage on "+closed.name)
+	requireDenied(t, manager.do("POST", "/redrive", `{"to": "`+closed.name+`"}`), "SendMessage on "+closed.name)
 	require.Empty(t, closed.browse())
 	require.Equal(t, 204, manager.do("PATCH", "", `{"max_receives": 1}`).Status)
 }

@@ -21,16 +21,28 @@ import (
 type Dialect struct {
 	Queues   *queue.Service
 	Accounts *account.Directory
+	Push     Pusher
 	// Advance and Reset are set only on a test server.
 	Advance func(time.Duration) error
 	Reset   func(context.Context) error
+}
+
+// rules are the core's widest, except that a lease of 0 would hand one message to two consumers.
+var rules = queue.Rules{Limits: queue.Limits{Lease: atLeastOne(queue.Widest.Lease), QueueLease: atLeastOne(queue.Widest.QueueLease)}}
+
+func atLeastOne(r queue.Range) queue.Range {
+	r.Min = 1
+	return r
 }
 
 // request is a call with what has been parsed of it.
 type request struct {
 	*Dialect
 	*wire.Call
+	// queues is Dialect.Queues under this dialect's rules.
+	queues         *queue.Service
 	ctx            context.Context
+	messageID      uuid.UUID
 	query          wire.Query
 	caller         *account.Caller
 	idempotencyKey string
@@ -41,7 +53,7 @@ var sameOrigin http.CrossOriginProtection
 
 // Serve implements wire.Dialect.
 func (d *Dialect) Serve(call *wire.Call) (err error) {
-	r := &request{Dialect: d, Call: call, idempotencyKey: call.TakeClientRequestID("Idempotency-Key")}
+	r := &request{Dialect: d, Call: call, queues: d.Queues.Under(rules), idempotencyKey: call.TakeClientRequestID("Idempotency-Key")}
 	setCommonHeaders(call)
 	if sameOrigin.Check(call.Request) != nil {
 		return problem(http.StatusForbidden, apiv1.CodeForbidden, "a page of another origin may not call this API")
@@ -92,6 +104,14 @@ func (r *request) authenticate() *account.Caller {
 // may checks the caller's permissions on the queue in the path.
 func (r *request) may(permissions ...account.Permission) error {
 	return r.Authorize(r.caller, r.Queue, false, permissions...)
+}
+
+// readIfMay reads the body only for a caller who has the permissions.
+func (r *request) readIfMay(value any, permissions ...account.Permission) error {
+	if err := r.may(permissions...); err != nil {
+		return err
+	}
+	return r.read(value)
 }
 
 func (r *request) ref() queue.Ref { return queue.Ref{Account: r.Account, Name: r.Queue} }

@@ -45,11 +45,17 @@ func translate(err error) *apiv1.Problem {
 		return problem(http.StatusForbidden, apiv1.CodeForbidden, err.Error())
 	case errors.Is(err, queue.ErrNoQueue):
 		return problem(http.StatusNotFound, apiv1.CodeNoQueue, err.Error())
+	case errors.Is(err, queue.ErrNoMessage):
+		return problem(http.StatusNotFound, apiv1.CodeNoMessage, err.Error())
+	case errors.Is(err, queue.ErrNoPush):
+		return problem(http.StatusNotFound, apiv1.CodeNoPush, err.Error())
+	case errors.Is(err, queue.ErrLeased):
+		return problem(http.StatusConflict, apiv1.CodeLeased, err.Error()+"; force takes it from the consumer that holds it")
 	case is[*queue.TooLargeError](err):
 		return problem(http.StatusRequestEntityTooLarge, apiv1.CodeTooLarge, err.Error())
 	case is[*queue.RangeError](err), is[queue.InvalidError](err), is[*wire.QueryError](err),
 		errors.Is(err, queue.ErrNameForm), errors.Is(err, queue.ErrNameLength),
-		errors.Is(err, queue.ErrMalformedReceipt), errors.Is(err, queue.ErrExpiresHidden):
+		errors.Is(err, queue.ErrMalformedReceipt), errors.Is(err, queue.ErrMalformedID), errors.Is(err, queue.ErrExpiresHidden):
 		return invalid("%s", err)
 	}
 	failure := wire.FailureOf(err)

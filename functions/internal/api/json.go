@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"reflect"
 	"strings"
 
@@ -62,6 +63,14 @@ func wrongType(err *json.UnmarshalTypeError) error {
 
 func (r *request) reply(status int, value any) error {
 	return replyJSON(r.Call, status, "application/json", value)
+}
+
+// done ends a call that has nothing to say unless it failed.
+func (r *request) done(err error) error {
+	if err != nil {
+		return err
+	}
+	return r.Reply(http.StatusNoContent)
 }
 
 func replyJSON(call *wire.Call, status int, contentType string, value any) error {

@@ -36,3 +36,14 @@ func (r *request) limit(fallback int64) (int64, error) {
 	}
 	return limit, nil
 }
+
+func (r *request) flag(name string) (bool, error) {
+	if !r.query.Has(name) {
+		return false, nil
+	}
+	on, err := strconv.ParseBool(r.query.Get(name))
+	if err != nil {
+		return false, invalid("the query parameter %q must be true or false", name)
+	}
+	return on, nil
+}

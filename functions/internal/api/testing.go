@@ -29,10 +29,7 @@ func (r *request) resetServer() error {
 	if err := cmp.Or(r.authorizeTesting(), r.read(&struct{}{})); err != nil {
 		return err
 	}
-	if err := r.Reset(r.ctx); err != nil {
-		return err
-	}
-	return r.Reply(http.StatusNoContent)
+	return r.done(r.Reset(r.ctx))
 }
 
 // authorizeTesting refuses users, because both calls affect every queue on the server.

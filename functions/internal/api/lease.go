@@ -1,0 +1,143 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/functions/internal/wire"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+var receiptsRange = queue.Range{Name: "the number of receipts", Min: 1, Max: apiv1.MaxBatch}
+
+func (r *request) receive() error {
+	var ask apiv1.Receive
+	if err := r.read(&ask); err != nil {
+		return err
+	}
+	count := *cmp.Or(ask.Count, new(int64(1)))
+	if err := r.Authorize(r.caller, r.Queue, count > 1, account.Receive); err != nil {
+		return err
+	}
+	if ask.LeaseSeconds != nil {
+		// Through MNS, a lease other than the queue's takes a receive and an extension.
+		if err := r.may(account.Extend); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := r.Within(wire.PollTimeout)
+	defer cancel()
+	held, err := r.queues.Receive(ctx, r.ref(), queue.Request{Count: count, Lease: ask.LeaseSeconds, Wait: ask.WaitSeconds})
+	if err != nil {
+		return err
+	}
+	messages := make([]apiv1.Message, len(held))
+	for i, m := range held {
+		messages[i] = messageFrom(m.Message)
+		messages[i].Receipt = m.Receipt.Text()
+	}
+	return r.reply(http.StatusOK, apiv1.Messages{Messages: messages})
+}
+
+func (r *request) extend() error {
+	var ask apiv1.Extend
+	if err := r.readIfMay(&ask, account.Extend); err != nil {
+		return err
+	}
+	if ask.Body != nil {
+		if err := r.may(account.ReplaceBody); err != nil {
+			return err
+		}
+	}
+	extension := queue.Extension{Body: ask.Body, Unused: ask.Unused, RequestID: r.idempotencyKey}
+	if ask.Error != "" {
+		extension.Error = &ask.Error
+	}
+	if ask.LeaseSeconds != nil {
+		extension.Seconds = *ask.LeaseSeconds
+	} else if ask.Error == "" && !ask.Unused {
+		return invalid(`the field "lease_seconds" is required; 0 releases the message`)
+	}
+	var err error
+	if extension.Receipt, err = queue.ParseReceipt(ask.Receipt); err != nil {
+		return err
+	}
+	lease, err := r.queues.Extend(r.ctx, r.ref(), extension)
+	if err != nil {
+		return err
+	}
+	if lease.DeadLettered {
+		return r.reply(http.StatusOK, apiv1.Lease{DeadLettered: true})
+	}
+	return r.reply(http.StatusOK, apiv1.Lease{Receipt: lease.Receipt.Text(), VisibleAt: lease.Until.UTC()})
+}
+
+func (r *request) reject() error {
+	var ask apiv1.Reject
+	if err := r.readIfMay(&ask, account.Reject); err != nil {
+		return err
+	}
+	receipt, err := queue.ParseReceipt(ask.Receipt)
+	if err != nil {
+		return err
+	}
+	// Whoever set a dead-letter policy had the right to fill its target. Without a policy, the caller needs that right.
+	_, err = r.queues.Reject(r.ctx, r.ref(), receipt, ask.Error, func(target string) error {
+		return r.Authorize(r.caller, target, false, account.TakeDeadLetters)
+	})
+	return r.done(err)
+}
+
+func (r *request) deleteByReceipt() error {
+	var ask apiv1.Delete
+	if err := r.read(&ask); err != nil {
+		return err
+	}
+	isBatch := ask.Receipts != nil
+	if err := r.Authorize(r.caller, r.Queue, isBatch, account.Delete); err != nil {
+		return err
+	}
+	if isBatch {
+		if ask.Receipt != "" {
+			return invalid(`give either "receipt" or "receipts", not both`)
+		}
+		return r.deleteBatch(ask.Receipts)
+	}
+	receipt, err := queue.ParseReceipt(ask.Receipt)
+	if err != nil {
+		return err
+	}
+	return r.done(r.queues.DeleteOne(r.ctx, r.ref(), queue.Rules{}, receipt))
+}
+
+func (r *request) deleteBatch(texts []string) error {
+	if err := receiptsRange.Check(new(int64(len(texts)))); err != nil {
+		return err
+	}
+	results := make([]apiv1.BatchResult, len(texts))
+	var receipts []queue.Receipt
+	var positions []int
+	for i, text := range texts {
+		if receipt, err := queue.ParseReceipt(text); err != nil {
+			results[i].Problem = translate(err)
+		} else {
+			receipts, positions = append(receipts, receipt), append(positions, i)
+		}
+	}
+	if len(receipts) > 0 {
+		refusals, err := r.queues.Delete(r.ctx, r.ref(), queue.Rules{}, receipts...)
+		if err != nil {
+			return err
+		}
+		for i, refusal := range refusals {
+			if refusal != nil {
+				results[positions[i]].Problem = translate(refusal)
+			} else {
+				results[positions[i]].Deleted = true
+			}
+		}
+	}
+	return r.reply(http.StatusOK, apiv1.BatchReply{Results: results})
+}

@@ -1,0 +1,35 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/wire"
+)
+
+const maxMetadataBytes = 8 << 10
+
+// cleanMetadata lowers the case of names, as the Azure dialect does, and refuses
+// what that dialect could not send back as a header and as an XML element.
+func cleanMetadata(asked map[string]string) (map[string]string, error) {
+	if asked == nil {
+		return nil, nil
+	}
+	metadata, size := map[string]string{}, 0
+	for given, value := range asked {
+		name := strings.ToLower(given)
+		_, repeated := metadata[name]
+		size += len(name) + len(value)
+		switch {
+		case name == "" || name[0] <= '9' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "":
+			return nil, invalid("the metadata name %.50q must be letters, digits and underscores, and not start with a digit", given)
+		case repeated:
+			return nil, invalid("the metadata name %.50q is given twice; letter case does not count", name)
+		case !wire.IsPrintableASCII(value):
+			return nil, invalid("the value of the metadata %.50q must be printable ASCII", name)
+		case size > maxMetadataBytes:
+			return nil, invalid("the metadata is larger than %d bytes", maxMetadataBytes)
+		}
+		metadata[name] = value
+	}
+	return metadata, nil
+}

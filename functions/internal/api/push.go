@@ -1,0 +1,52 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+// Pusher checks and stores push settings, and knows each push's secrets and status.
+type Pusher interface {
+	Set(ctx context.Context, ref queue.Ref, settings apiv1.PushSettings) (apiv1.Push, error)
+	Get(ctx context.Context, ref queue.Ref) (apiv1.Push, error)
+	Remove(ctx context.Context, ref queue.Ref) error
+}
+
+func (r *request) setPush() error {
+	// Decoding a whole Push lets a client edit a reply and send it back.
+	var ask apiv1.Push
+	if err := r.readIfMay(&ask, account.ManagePush); err != nil {
+		return err
+	}
+	push, err := r.Push.Set(r.ctx, r.ref(), ask.PushSettings)
+	if err != nil {
+		return err
+	}
+	return r.reply(http.StatusOK, push)
+}
+
+func (r *request) getPush() error {
+	if err := r.may(account.ReadQueue); err != nil {
+		return err
+	}
+	push, err := r.Push.Get(r.ctx, r.ref())
+	if err != nil {
+		return err
+	}
+	// Whoever has the secret can forge pushes.
+	if r.may(account.ManagePush) != nil {
+		push.Secret, push.SecondSecret = "", ""
+	}
+	return r.reply(http.StatusOK, push)
+}
+
+func (r *request) removePush() error {
+	if err := r.may(account.ManagePush); err != nil {
+		return err
+	}
+	return r.done(r.Push.Remove(r.ctx, r.ref()))
+}

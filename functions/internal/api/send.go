@@ -1,0 +1,130 @@
+package api
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+var batchRange = queue.Range{Name: "the number of messages", Min: 1, Max: apiv1.MaxBatch}
+
+func (r *request) send() error {
+	var ask apiv1.Draft
+	if err := r.readIfMay(&ask, account.Send); err != nil {
+		return err
+	}
+	draft, err := r.draftFrom(ask)
+	if err != nil {
+		return err
+	}
+	held, err := r.queues.SendOne(r.ctx, r.ref(), draft)
+	if err != nil {
+		return err
+	}
+	if held.Duplicate {
+		return r.reply(http.StatusOK, sentFrom(held))
+	}
+	return r.reply(http.StatusCreated, sentFrom(held))
+}
+
+func (r *request) sendBatch() (err error) {
+	if err := r.Authorize(r.caller, r.Queue, true, account.Send); err != nil {
+		return err
+	}
+	var ask apiv1.Batch
+	if err := cmp.Or(r.read(&ask), batchRange.Check(new(int64(len(ask.Messages))))); err != nil {
+		return err
+	}
+	drafts := make([]queue.Draft, len(ask.Messages))
+	var size int64
+	for i, message := range ask.Messages {
+		if drafts[i], err = r.draftFrom(message); err != nil {
+			return invalid("messages[%d]: %s", i, err)
+		}
+		size += drafts[i].Size()
+	}
+	if size > apiv1.MaxBatchBytes {
+		return tooLarge(apiv1.MaxBatchBytes)
+	}
+	outcomes, err := r.queues.Send(r.ctx, r.ref(), drafts...)
+	if err != nil {
+		return err
+	}
+	results := make([]apiv1.BatchResult, len(outcomes))
+	for i, outcome := range outcomes {
+		if outcome.Err != nil {
+			results[i].Problem = translate(outcome.Err)
+		} else {
+			results[i].Sent = new(sentFrom(outcome.Held))
+		}
+	}
+	return r.reply(http.StatusOK, apiv1.BatchReply{Results: results})
+}
+
+func tooLarge(limit int) error {
+	return problem(http.StatusRequestEntityTooLarge, apiv1.CodeTooLarge, fmt.Sprintf("the messages add up to more than %d bytes", limit))
+}
+
+func (r *request) draftFrom(ask apiv1.Draft) (queue.Draft, error) {
+	if ask.Body == nil {
+		return queue.Draft{}, invalid(`a message needs a "body", which is a string`)
+	}
+	properties, err := propertiesFrom(ask.Properties)
+	if err != nil {
+		return queue.Draft{}, err
+	}
+	for _, p := range properties {
+		if p.Type != binaryType {
+			continue
+		}
+		if _, err := base64.StdEncoding.DecodeString(p.Value); err != nil {
+			return queue.Draft{}, invalid("the property %.50q is %s, so its value must be base64", p.Name, binaryType)
+		}
+	}
+	return queue.Draft{
+		Body: *ask.Body, Properties: properties, Delay: ask.DelaySeconds, TTL: lifetimeFrom(ask.TTLSeconds), Priority: ask.Priority,
+		Group: ask.Group, DedupID: ask.DedupID, RequestID: r.idempotencyKey,
+	}, nil
+}
+
+const binaryType = "BINARY"
+
+// propertyTypes begins with the default.
+var propertyTypes = []string{"STRING", "NUMBER", "BOOLEAN", binaryType}
+
+func propertiesFrom(asked []apiv1.Property) (properties []queue.Property, err error) {
+	for _, p := range asked {
+		kind := cmp.Or(strings.ToUpper(p.Type), propertyTypes[0])
+		switch {
+		case p.Name == "":
+			return nil, invalid(`a property needs a "name"`)
+		case !slices.Contains(propertyTypes, kind):
+			return nil, invalid("the property %.50q has the type %.50q, which is not one of %s", p.Name, p.Type, strings.Join(propertyTypes, ", "))
+		}
+		properties = append(properties, queue.Property{Name: p.Name, Value: p.Value, Type: kind, System: p.System, Label: p.Label})
+	}
+	return properties, nil
+}
+
+// forever is how JSON writes a time to live or a retention that never ends.
+const forever = -1
+
+func lifetimeFrom(seconds *int64) *int64 {
+	if seconds != nil && *seconds == forever {
+		return new(int64(queue.Forever))
+	}
+	return seconds
+}
+
+func sentFrom(m queue.Held) apiv1.Sent {
+	return apiv1.Sent{
+		ID: m.ID.String(), Receipt: m.Receipt.Text(), VisibleAt: m.VisibleAt.UTC(), ExpiresAt: m.ExpiresAt.UTC(), Duplicate: m.Duplicate,
+	}
+}

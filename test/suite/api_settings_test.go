@@ -1,0 +1,110 @@
+package suite
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/internal/apiv1"
+)
+
+func TestAPIHasWiderLimitsThanAzureAndMNS(t *testing.T) {
+	q := startAPI(t, `{"retention_seconds": -1, "max_message_bytes": 1048576, "delay_seconds": 31622400}`)
+	require.EqualValues(t, -1, *q.get().Settings.RetentionSeconds)
+	sent := q.send("next year")
+	require.WithinDuration(t, q.target.Now().Add(366*24*time.Hour), sent.VisibleAt, time.Minute)
+	require.Equal(t, 9999, sent.ExpiresAt.Year())
+
+	// Go's encoder spends six bytes on each "<", which makes this the longest request that a valid message needs.
+	largest := strings.Repeat("<", 1<<20)
+	require.Equal(t, 201, q.do("POST", "/messages", encode(apiv1.Draft{Body: &largest, DelaySeconds: new(int64(0))})).Status)
+	require.True(t, largest == q.receive("")[0].Body)
+	requireProblem(t, q.do("POST", "/messages", encode(apiv1.Draft{Body: new(strings.Repeat("x", 1<<20+1))})), 413, "too-large", "1048576")
+
+	for _, past := range []string{
+		`{"max_message_bytes": 1048577}`, `{"delay_seconds": 31622401}`, `{"retention_seconds": -2}`, `{"retention_seconds": 59}`,
+		`{"dedup_seconds": 86401}`, `{"lease_seconds": 0}`,
+	} {
+		requireProblem(t, q.do("PATCH", "", past), 400, "invalid", "must be from")
+	}
+	requireProblem(t, q.do("POST", "/receive", `{"lease_seconds": 0}`), 400, "invalid", "must be from 1")
+	q.create(q.name+"_v2.fifo", "")
+}
+
+func TestAPISettingsThatAreReadRecreateTheQueue(t *testing.T) {
+	q := startAPI(t, `{"lease_seconds": 45.0, "dedup_seconds": 60, "retention_seconds": -1, "metadata": {"Team": "billing"},
+		"tags": {"Cost centre": "é", "old": ""}, "attributes": {"KmsMasterKeyId": "k"}}`)
+	settings := q.get().Settings
+	require.Equal(t, map[string]string{"team": "billing"}, settings.Metadata)
+	require.Equal(t, map[string]string{"Cost centre": "é", "old": ""}, settings.Tags)
+	require.Equal(t, settings, q.create(q.name+"-copy", encode(settings)).get().Settings)
+	require.Equal(t, 204, q.do("PUT", "", encode(settings)).Status)
+	requireProblem(t, q.do("PUT", "", `{"tags": {}}`), 409, "queue-exists", "other settings")
+
+	require.Equal(t, 204, q.do("PATCH", "", `{"tags": {"new": "1"}, "attributes": {}}`).Status)
+	settings.Tags, settings.Attributes = map[string]string{"new": "1"}, nil
+	require.Equal(t, settings, q.get().Settings)
+
+	for labels, cause := range map[string]string{
+		`{"metadata": {"a><b": "c"}}`:                                 "letters, digits and underscores",
+		`{"metadata": {"1a": "c"}}`:                                   "not start with a digit",
+		`{"metadata": {"a": "b\r\nSet-Cookie: c"}}`:                   "printable ASCII",
+		`{"metadata": {"a": "b", "A": "c"}}`:                          "twice",
+		`{"metadata": {"a": "` + strings.Repeat("x", 8192) + `"}}`:    "8192",
+		`{"tags": {"a": "\u0001"}}`:                                   "U+0001",
+		`{"attributes": {"a": "` + strings.Repeat("x", 1<<17) + `"}}`: "bytes",
+		`{"tags": {"a": 1}}`:                                          `the field "tags" takes a string`,
+	} {
+		requireProblem(t, q.do("PATCH", "", labels), 400, "invalid", cause)
+	}
+	require.Equal(t, settings, q.get().Settings)
+}
+
+func TestAPIFindsQueuesByAnyPartOfTheirName(t *testing.T) {
+	q := startAPI(t, "")
+	q.create(q.name+"-Mail_Out", "")
+	q.create(q.name+"-mailxout", "")
+	names := func(query string) (found []string) {
+		for _, listed := range decode[apiv1.QueuePage](t, q.named("").do("GET", "?exact=true&prefix="+q.name+query, ""), 200).Queues {
+			found = append(found, strings.TrimPrefix(listed.Name, q.name))
+		}
+		return found
+	}
+	require.Equal(t, []string{"-Mail_Out", "-mailxout"}, names("&contains=MAIL"))
+	require.Equal(t, []string{"-Mail_Out"}, names("&contains=l_o"))
+	require.Empty(t, names("&contains=%25"))
+	require.Equal(t, []string{"-mailxout"}, names("-m"), "a prefix still minds letter case")
+}
+
+func TestAPIImportStoresEachPositionOnce(t *testing.T) {
+	q := startAPI(t, `{"delay_seconds": 600}`)
+	now := q.target.Now().UTC().Truncate(time.Second)
+	dead := apiv1.ImportedMessage{
+		Body: "dead", Priority: 3, Group: "g", Origin: "orders", LastError: "failed",
+		SentAt: now.Add(-time.Hour), VisibleAt: now.Add(-time.Minute), ExpiresAt: now.Add(time.Hour),
+		DeadLetter: &apiv1.DeadLetter{Reason: "rejected", At: now.Add(-time.Minute), ReceiveCount: 4},
+		Properties: []apiv1.Property{{Name: "a", Value: "b", Type: "STRING"}},
+	}
+	plain := apiv1.ImportedMessage{Body: "next", Group: "g", ExpiresAt: dead.ExpiresAt}
+	offer := func(first int64, messages ...apiv1.ImportedMessage) apiv1.Imported {
+		return decode[apiv1.Imported](t, q.do("POST", "/import", encode(apiv1.Import{Source: "backup", First: first, Messages: messages})), 200)
+	}
+	require.Equal(t, apiv1.Imported{}, offer(0))
+	require.Equal(t, apiv1.Imported{Next: 1, Stored: 1}, offer(0, dead))
+	require.Equal(t, apiv1.Imported{Next: 1}, offer(0, dead, plain), "a repeat")
+	require.Equal(t, apiv1.Imported{Next: 1}, offer(2, plain), "a gap")
+	for _, bad := range []string{`{"body": "\u0000"}`, `{"dead_letter": {"reason": "bored"}}`, `{"origin": "a/b"}`, `{"priority": 17}`} {
+		requireProblem(t, q.do("POST", "/import", `{"source": "backup", "first": 1, "messages": [{"body": "a"}, `+bad+`]}`), 400, "invalid", "")
+	}
+	require.Equal(t, apiv1.Imported{Next: 2, Stored: 1}, offer(1, plain))
+
+	group := q.search("group=g")
+	require.Equal(t, []string{"dead ready", "next waiting"}, states(group))
+	m := group[0]
+	require.Equal(t, dead, apiv1.ImportedMessage{
+		Body: m.Body, Priority: m.Priority, Group: m.Group, Origin: m.Origin, LastError: m.LastError,
+		SentAt: m.SentAt, VisibleAt: m.VisibleAt, ExpiresAt: m.ExpiresAt, DeadLetter: m.DeadLetter, Properties: m.Properties,
+	})
+}
