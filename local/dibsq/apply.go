@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/dibsq/dibsq/local/internal/queuefile"
+)
+
+type applyCommand struct {
+	File string `arg:"" help:"A YAML or JSON file of queues, or - for standard input."`
+	remote
+	output
+}
+
+func (*applyCommand) Help() string {
+	return `Nothing is deleted, and whatever the file does not mention stays as it is. Messages are sent only to a queue that was just created. If the file has a mistake, nothing is applied.
+
+Example file:
+
+    queues:
+      - name: jobs
+        settings: {lease_seconds: 60, max_receives: 5}
+        messages: [resize 42, {body: resize 43, delay_seconds: 600}]
+      - name: mail
+        push: {url: "https://example.com/mail"}`
+}
+
+func (c *applyCommand) Run(ctx context.Context) error {
+	results, err := c.apply(ctx)
+	if _, ok := errors.AsType[*queuefile.Mistake](err); ok {
+		return usage("%w; nothing was applied", err)
+	}
+	if err != nil {
+		return err
+	}
+	rows := make([][]string, len(results))
+	for i, result := range results {
+		outcome := "unchanged"
+		switch {
+		case result.Sent > 0:
+			outcome = fmt.Sprintf("created, with %s", counted(int64(result.Sent), "message"))
+		case result.Created:
+			outcome = "created"
+		case result.Changed:
+			outcome = "changed"
+		}
+		rows[i] = []string{result.Queue, outcome}
+	}
+	return c.print(results, rows...)
+}
+
+func (c *applyCommand) apply(ctx context.Context) ([]queuefile.Result, error) {
+	file, err := readQueueFile(c.File)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Rehearse(ctx, file.PushOrigins()); err != nil {
+		return nil, err
+	}
+	return file.Apply(ctx, c.api)
+}
+
+func readQueueFile(name string) (*queuefile.File, error) {
+	if name == "-" {
+		return queuefile.Read("standard input", os.Stdin)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	defer file.Close()
+	return queuefile.Read(name, file)
+}
+
+// counted returns "1 queue" or "2 queues".
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
