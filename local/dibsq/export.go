@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/dibsq/dibsq/local/internal/show"
+	"github.com/dibsq/dibsq/local/internal/transfer"
+)
+
+type exportCommand struct {
+	Queues []string `arg:"" optional:"" name:"queue" help:"The queues to export (default: all of the account's)."`
+	remote
+}
+
+func (*exportCommand) Help() string {
+	return `The export goes to standard output, and changes nothing. It keeps settings, metadata, bodies, properties, priorities, group order, delays, expiry and origins. It leaves out ids, receipts, leases, receive counts and push settings.
+
+Examples:
+
+    dibsq export > backup.jsonl
+    dibsq export jobs jobs-poison | dibsq import --url https://other.example.com -`
+}
+
+func (c *exportCommand) Run(ctx context.Context) error {
+	plan, err := transfer.PlanExport(ctx, c.api, c.Queues)
+	if err != nil {
+		return err
+	}
+	if isTerminal(os.Stdout) {
+		_, err := plan.Export(ctx, c.api, terminalLines{os.Stdout}, func(int64) {})
+		return err
+	}
+
+	// The total is an estimate, and a bar that reaches its end would stop drawing.
+	total := plan.Messages() + 1
+	bar := newProgress("exporting", total, false)
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	done, err := plan.Export(ctx, c.api, out, func(messages int64) { _ = bar.Set64(min(messages, total-1)) })
+	clearProgress(bar)
+	if err := cmp.Or(err, out.Flush()); err != nil {
+		return err
+	}
+	if isTerminal(os.Stderr) {
+		fmt.Fprintf(os.Stderr, "exported %s of %s\n", counted(done.Messages, "message"), counted(done.Queues, "queue"))
+	}
+	return nil
+}
+
+// terminalLines escapes the control characters that JSON lets through. Each write is one line.
+type terminalLines struct{ terminal io.Writer }
+
+func (t terminalLines) Write(line []byte) (int, error) {
+	_, err := fmt.Fprintln(t.terminal, show.Safe(strings.TrimSuffix(string(line), "\n")))
+	return len(line), err
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/dibsq/dibsq/local/internal/transfer"
+)
+
+type importCommand struct {
+	File string `arg:"" help:"A file that 'dibsq export' wrote, or - for standard input."`
+	remote
+	output
+}
+
+func (*importCommand) Help() string {
+	return `Missing queues are created, and existing ones get the exported settings and keep their messages. Each queue remembers how much of an export it has taken, so running an import again, at any time, stores nothing twice. Purging or deleting a queue makes it forget.
+
+Example:
+
+    dibsq import backup.jsonl`
+}
+
+func (c *importCommand) Run(ctx context.Context) (err error) {
+	file := os.Stdin
+	if c.File != "-" {
+		if file, err = os.Open(c.File); err != nil {
+			return usageError{err}
+		}
+		defer file.Close()
+	}
+	size := int64(-1)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		size = info.Size()
+	}
+	bar := newProgress("importing", size, true)
+	done, err := transfer.Import(ctx, c.api, io.TeeReader(file, bar))
+	clearProgress(bar)
+	if errors.Is(err, transfer.ErrBadFile) {
+		return usage("%s: %w", file.Name(), err)
+	}
+	if err != nil {
+		return err
+	}
+
+	summary := fmt.Sprintf("imported %s into %s", counted(done.Stored, "message"), counted(done.Queues, "queue"))
+	if done.Skipped > 0 {
+		summary += fmt.Sprintf("; %d more had been imported before", done.Skipped)
+	}
+	if done.Expired > 0 {
+		summary += fmt.Sprintf("; %d had expired since the export, and will not be delivered", done.Expired)
+	}
+	return c.say(done, "%s", summary)
+}
