@@ -2,7 +2,6 @@
 package metrics
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 	"time"
@@ -10,117 +9,79 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/dibsq/dibsq/functions"
 )
 
-// countTimeout ends a count that no scraper is waiting for any more.
-const countTimeout = 30 * time.Second
+// swapOutcomes start at 0, because rate() cannot see the first event of a series that appears with it.
+var swapOutcomes = []string{"won", "superseded", "redelivered", "lapsed", "past-expiry", "gone"}
 
-// metrics is one server's registry.
+// metrics holds what one server has counted since it started.
 type metrics struct {
 	registry *prometheus.Registry
+	// queues is kept outside the registry; see queueSeries.
+	queues queueCounters
 
 	requests, swaps       *prometheus.CounterVec
+	serverErrors          prometheus.Counter
 	latency               *prometheus.HistogramVec
 	batchSize, commitTime prometheus.Histogram
-	expired, deadLettered prometheus.Counter
 }
 
-// newMetrics registers every metric but those of queues.
-func newMetrics() *metrics {
+func newMetrics(droppedLogs func() int64) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
-	// From a tenth of a millisecond to past the longest poll.
+	with.NewCounterFunc(prometheus.CounterOpts{
+		Name: "dibsq_log_dropped_total", Help: "Log records dropped because the log was full or closed.",
+	}, func() float64 { return float64(droppedLogs()) })
+	// The buckets run from a tenth of a millisecond to beyond the longest poll.
 	durations := prometheus.ExponentialBuckets(0.0001, 2.5, 15)
-	return &metrics{
+	m := &metrics{
 		registry: registry,
 		requests: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "dibsq_requests_total", Help: "Requests answered.",
 		}, []string{"dialect", "operation", "status"}),
+		serverErrors: with.NewCounter(prometheus.CounterOpts{
+			Name: "dibsq_server_errors_total", Help: "Requests answered with a 5xx status.",
+		}),
 		latency: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "dibsq_request_duration_seconds", Help: "Time to answer a request, a long poll's wait included.", Buckets: durations,
+			Name: "dibsq_request_duration_seconds", Help: "Time to answer a request, including a long poll's wait.", Buckets: durations,
 		}, []string{"dialect", "operation"}),
 		swaps: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "dibsq_swaps_total", Help: "Receipts offered for a new lease: won, or why they were refused.",
+			Name: "dibsq_swaps_total", Help: "Lease updates, by whether they won or why their receipt was refused.",
 		}, []string{"outcome"}),
 		batchSize: with.NewHistogram(prometheus.HistogramOpts{
-			Name: "dibsq_commit_writes", Help: "Writes that shared one commit of a file database.", Buckets: prometheus.ExponentialBuckets(1, 2, 11),
+			Name: "dibsq_commit_writes", Help: "Writes that shared one commit of a database file.", Buckets: prometheus.ExponentialBuckets(1, 2, 11),
 		}),
 		commitTime: with.NewHistogram(prometheus.HistogramOpts{
-			Name: "dibsq_commit_duration_seconds", Help: "Time to run and sync those writes.", Buckets: durations,
-		}),
-		expired: with.NewCounter(prometheus.CounterOpts{
-			Name: "dibsq_expired_messages_total", Help: "Expired messages that this server removed.",
-		}),
-		deadLettered: with.NewCounter(prometheus.CounterOpts{
-			Name: "dibsq_dead_lettered_messages_total", Help: "Messages that this server moved to a dead-letter queue.",
+			Name: "dibsq_commit_duration_seconds", Help: "Time to run and sync one commit of a database file.", Buckets: durations,
 		}),
 	}
+	for _, outcome := range swapOutcomes {
+		m.swaps.WithLabelValues(outcome)
+	}
+	return m
 }
 
-// Observer feeds the metrics from a handler.
+// Observer returns the hooks through which a handler feeds the metrics.
 func (m *metrics) Observer() functions.Observer {
 	return functions.Observer{
 		Request: func(dialect, operation string, status int, took time.Duration) {
 			m.requests.WithLabelValues(dialect, operation, strconv.Itoa(status)).Inc()
 			m.latency.WithLabelValues(dialect, operation).Observe(took.Seconds())
+			if status >= http.StatusInternalServerError {
+				m.serverErrors.Inc()
+			}
 		},
-		Swap: func(outcome string) { m.swaps.WithLabelValues(outcome).Inc() },
-		Removed: func(expired, deadLettered int) {
-			m.expired.Add(float64(expired))
-			m.deadLettered.Add(float64(deadLettered))
-		},
+		Swap:        func(outcome string) { m.swaps.WithLabelValues(outcome).Inc() },
+		RemovedFrom: m.queues.removed,
+		Push:        m.queues.pushed,
 	}
 }
 
-// Committed feeds the metrics from a file store.
+// Committed records one commit of a database file.
 func (m *metrics) Committed(writes int, took time.Duration) {
 	m.batchSize.Observe(float64(writes))
 	m.commitTime.Observe(took.Seconds())
-}
-
-// handler serves /metrics, and counts the accounts' queues at each scrape.
-func (m *metrics) handler(queues *functions.Handler, accounts []functions.Account) http.Handler {
-	m.registry.MustRegister(depths{queues, accounts})
-	mux := http.NewServeMux()
-	// When the database fails, the other metrics matter all the more.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, Registry: m.registry, MaxRequestsInFlight: 2,
-	}))
-	return mux
-}
-
-var (
-	depth     = prometheus.NewDesc("dibsq_messages", "Live messages by state.", []string{"account", "queue", "state"}, nil)
-	oldestAge = prometheus.NewDesc("dibsq_oldest_message_age_seconds", "Time since the oldest live message was sent.", []string{"account", "queue"}, nil)
-)
-
-type depths struct {
-	queues   *functions.Handler
-	accounts []functions.Account
-}
-
-func (depths) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- depth
-	descriptions <- oldestAge
-}
-
-func (d depths) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), countTimeout)
-	defer cancel()
-	for _, account := range d.accounts {
-		all, err := d.queues.Counts(ctx, account.Name)
-		if err != nil {
-			out <- prometheus.NewInvalidMetric(depth, err)
-		}
-		for _, c := range all {
-			for state, count := range map[string]int64{"ready": c.Ready, "leased": c.Leased, "delayed": c.Delayed} {
-				out <- prometheus.MustNewConstMetric(depth, prometheus.GaugeValue, float64(count), account.Name, c.Queue, state)
-			}
-			out <- prometheus.MustNewConstMetric(oldestAge, prometheus.GaugeValue, c.OldestAge.Seconds(), account.Name, c.Queue)
-		}
-	}
 }

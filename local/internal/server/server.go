@@ -1,5 +1,5 @@
 // Package server hosts the handler in a long-lived process: it listens, bounds
-// slow clients, triggers sweeps and stops cleanly.
+// slow clients and stops cleanly.
 package server
 
 import (
@@ -9,28 +9,25 @@ import (
 	"net/http"
 	"net/netip"
 	"runtime"
-	"sync"
 	"time"
-
-	"github.com/dibsq/dibsq/functions"
 )
 
 const (
 	headerTimeout = 10 * time.Second
 	readTimeout   = 30 * time.Second
-	// writeTimeout runs from the request's headers, so it covers the longest poll too.
+	// writeTimeout runs from the request's headers, so it must cover the longest poll.
+	// A client that stops reading is cut off sooner, by stallTimeout.
 	writeTimeout   = 90 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
 	drainTimeout   = 10 * time.Second
-	sweepInterval  = time.Second
-	// ballastBytes are counted by the collector and never touched. The live heap is
-	// so small that without them it would run thirty times a second under load.
+	// The live heap is so small that the garbage collector would run thirty times a second
+	// under load. The ballast counts as live, but is never touched, so it is not resident.
 	ballastBytes = 12 << 20
 )
 
 // Run serves until ctx ends, and then finishes the requests that have started.
-func Run(ctx context.Context, l *Listener, handler *functions.Handler, proxies []netip.Prefix, logger *slog.Logger) error {
+func Run(ctx context.Context, l *Listener, handler http.Handler, proxies []netip.Prefix, logger *slog.Logger) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	server := &http.Server{
 		Handler:           behindProxies(proxies, handler),
@@ -45,12 +42,6 @@ func Run(ctx context.Context, l *Listener, handler *functions.Handler, proxies [
 		Protocols: new(http.Protocols),
 	}
 	server.Protocols.SetHTTP1(true)
-
-	ctx, cancel := context.WithCancel(ctx)
-	var sweeper sync.WaitGroup
-	sweeper.Go(func() { sweep(ctx, handler, logger) })
-	defer sweeper.Wait()
-	defer cancel()
 
 	failed := make(chan error, 1)
 	go func() {
@@ -74,23 +65,4 @@ func Run(ctx context.Context, l *Listener, handler *functions.Handler, proxies [
 		return server.Close()
 	}
 	return nil
-}
-
-// sweep works off a backlog in rounds, and rests as long as each took so that requests come first.
-func sweep(ctx context.Context, handler *functions.Handler, logger *slog.Logger) {
-	for rest := sweepInterval; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rest):
-		}
-		started := time.Now()
-		next, err := handler.Sweep(ctx)
-		if err != nil && ctx.Err() == nil {
-			logger.Error("sweep failed", "error", err)
-		}
-		if rest = sweepInterval; !next.IsZero() && !next.After(time.Now()) {
-			rest = time.Since(started)
-		}
-	}
 }
