@@ -1,4 +1,4 @@
-// Package embed shows dibsq inside a Go test, with an official SDK as its client.
+// Package embed uses dibsq as a library, with official SDKs as its clients.
 package embed
 
 import (
@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A test can embed a whole queue service, and move its clock instead of sleeping.
+// A program can embed the handler, on a store and a clock of its own. Tests will find package dibsqtest shorter.
 func Example() {
 	ctx := context.Background()
 	var skipped atomic.Int64
@@ -43,7 +43,7 @@ func Example() {
 
 	fmt.Println(len(must(jobs.DequeueMessage(ctx, nil)).Messages), "received")
 	fmt.Println(len(must(jobs.DequeueMessage(ctx, nil)).Messages), "during the lease")
-	skipped.Add(int64(time.Minute))
+	skipped.Add(int64(24 * time.Hour))
 	fmt.Println(len(must(jobs.DequeueMessage(ctx, nil)).Messages), "after it")
 	// Output:
 	// 1 received

@@ -2,14 +2,16 @@
 package local
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
+	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -50,15 +52,35 @@ func TestARestartLosesNothing(t *testing.T) {
 	require.Equal(t, 204, q.Delete(t, held).Status)
 }
 
-// startPoll returns once the poll has had time to reach the server.
-func startPoll(t *testing.T, request *http.Request) <-chan harness.Reply {
+// startPoll starts a long poll of MNS, and returns once the server has it.
+func startPoll(t *testing.T, server harness.Server, queue string) <-chan harness.Reply {
 	t.Helper()
+	q := harness.MNSQueue{MNS: server.MNS(), Name: queue}
+	conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
+	require.NoError(t, err)
+	t.Cleanup(func() { conn.Close() })
+	// A first request is sent in the same packet. Its reply shows that the server has read both.
+	var requests bytes.Buffer
+	require.NoError(t, q.Request("GET", q.Messages("?peekonly=true"), "").Write(&requests))
+	require.NoError(t, q.Request("GET", q.Messages("?waitseconds=30"), "").Write(&requests))
+	_, err = requests.WriteTo(conn)
+	require.NoError(t, err)
+
+	incoming := bufio.NewReader(conn)
+	next := func() harness.Reply {
+		response, err := http.ReadResponse(incoming, nil)
+		if err != nil {
+			return harness.Reply{Body: err.Error()}
+		}
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body) // A body that is cut short fails the test that parses it.
+		return harness.Reply{Status: response.StatusCode, Header: response.Header, Body: string(body)}
+	}
+	require.NotZero(t, next().Status)
+	// One more round trip through the store lets the poll make its first attempt.
+	harness.API[any](t, server.Target, "PATCH", "/"+queue, "{}")
 	replies := make(chan harness.Reply, 1)
-	go func() {
-		reply, _ := harness.Try(request) // a failure shows as status 0
-		replies <- reply
-	}()
-	time.Sleep(500 * time.Millisecond)
+	go func() { replies <- next() }()
 	return replies
 }
 
@@ -66,7 +88,7 @@ func TestSIGTERMAnswersTheWaitersAndStopsCleanly(t *testing.T) {
 	t.Parallel()
 	server := harness.Serve(t, newFile(t))
 	q := server.MNS().NewQueue(t, "")
-	waiting := startPoll(t, q.Request("GET", q.Messages("?waitseconds=30"), ""))
+	waiting := startPoll(t, server, q.Name)
 	require.Zero(t, server.Stop())
 	harness.RequireMNSError(t, <-waiting, 404, "MessageNotExist")
 }
@@ -74,9 +96,10 @@ func TestSIGTERMAnswersTheWaitersAndStopsCleanly(t *testing.T) {
 func TestAWaiterGetsWhatAnotherProcessSends(t *testing.T) {
 	t.Parallel()
 	file := newFile(t)
-	q := harness.Serve(t, file).MNS().NewQueue(t, "")
+	server := harness.Serve(t, file)
+	q := server.MNS().NewQueue(t, "")
 	elsewhere := harness.MNSQueue{MNS: harness.Serve(t, file).MNS(), Name: q.Name}
-	waiting := startPoll(t, q.Request("GET", q.Messages("?waitseconds=30"), ""))
+	waiting := startPoll(t, server, q.Name)
 	elsewhere.Send(t, "job")
 	require.Equal(t, "job", harness.MNSOne(t, <-waiting, 200, "Message").Body)
 }
@@ -126,6 +149,10 @@ func TestEachMistakeAtStartUpGivesOneClearLine(t *testing.T) {
 		"it is a folder":                               {flags: []string{"--db", t.TempDir()}},
 		"not a SQLite database":                        {flags: []string{"--db", notes}},
 		"--tls-cert":                                   {flags: []string{"--tls-cert", notes, "--tls-key", notes}},
+		"serves only from memory":                      {flags: []string{"--testing"}},
+		"line 1: expected fields":                      {flags: []string{"--queues", notes}},
+		`--queue (DIBSQ_QUEUES): "no spaces"`:          {env: []string{"DIBSQ_QUEUES=jobs,no spaces"}},
+		"DIBSQ_PUSH_ALLOW":                             {flags: []string{"--push-allow", "example.com/path"}},
 		"is not base64":                                {env: []string{"DIBSQ_ACCOUNTS=one:not base64!"}},
 		`does not evaluate "Principal"`: {env: []string{
 			`DIBSQ_USERS=[{"account":"devstoreaccount1","name":"u","secret":"s","policy":{"Version":"1","Statement":{"Principal":"*"}}}]`,
