@@ -16,7 +16,7 @@ type lease struct {
 	queue, receipt string
 	length         time.Duration
 	// ends is on our monotonic clock, counted from when the request was first sent.
-	// The server started counting later, so the lease is sure to last until then.
+	// The server started counting later, so to the millisecond the lease is sure to last until then.
 	ends time.Time
 	// pending is a renewal whose outcome is unknown, and with it the current receipt.
 	pending *renewal
