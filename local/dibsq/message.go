@@ -46,6 +46,7 @@ func (c *messageShowCommand) Run(ctx context.Context) error {
 	fields.Add("id", m.ID)
 	fields.Add("state", m.State)
 	fields.Add("group", m.Group)
+	fields.Add("dedup id", m.DedupID)
 	fields.Add("priority", number(m.Priority))
 	fields.Add("receives", number(m.ReceiveCount))
 	fields.Add("sent", show.Time(m.SentAt))

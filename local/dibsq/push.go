@@ -56,7 +56,7 @@ func (c *pushSetCommand) settings() apiv1.PushSettings {
 // Validate is called by kong.
 func (c *pushSetCommand) Validate() error {
 	if c.settings() == (apiv1.PushSettings{}) {
-		return errors.New("give a URL, or name a setting to change, such as --concurrency 8")
+		return errors.New("give the receiver's URL after the queue's name, or name a setting to change, such as --concurrency 8")
 	}
 	return nil
 }

@@ -7,69 +7,103 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
+	"github.com/dibsq/dibsq/client"
 	"github.com/dibsq/dibsq/local/internal/jobs"
 )
 
-// maxHide is the longest that the server hides a message for.
+// maxHide is the longest that the server hides a received message for.
 const maxHide = 7 * 24 * 60 * 60
 
 type workCommand struct {
 	queueName
 	Command     []string `arg:"" help:"The program to run and its arguments, after --."`
-	Lease       seconds  `default:"30s" placeholder:"DURATION" help:"Lease to hold and renew, and so how soon a dead worker's job is taken over (default: ${default})."`
+	Lease       seconds  `default:"30s" placeholder:"DURATION" help:"Lease to hold and renew, which decides how soon a dead worker's job is taken over (default: ${default})."`
 	Concurrency int      `short:"c" default:"1" help:"Jobs to run at once."`
 	Timeout     seconds  `placeholder:"DURATION" help:"Stop a job that runs longer, and count it as failed (default: no limit)."`
 	Backoff     seconds  `default:"1s" placeholder:"DURATION" help:"Hide a message for this long after its first failure, and double that each time (default: ${default})."`
 	MaxBackoff  seconds  `default:"5m" placeholder:"DURATION" help:"The longest back-off (default: ${default})."`
+	RejectExit  *int     `placeholder:"CODE" help:"Dead-letter the message at once when the program exits with this status."`
+	Drain       bool     `help:"Exit once no message can be received and all jobs have ended."`
+	MaxJobs     *int     `placeholder:"N" help:"Exit after this many jobs, whether or not they failed."`
+	Wait        seconds  `default:"5s" placeholder:"DURATION" help:"Length of one long poll, up to 30s, and so the longest that an idle worker takes to stop (default: ${default})."`
 	remote
 }
 
 func (*workCommand) Help() string {
-	return `The command gets the body on standard input, and DIBSQ_QUEUE, DIBSQ_MESSAGE_ID and DIBSQ_RECEIVE_COUNT in its environment. Exit status 0 deletes the message, and any other releases it. The command is stopped before a lease that cannot be renewed runs out, and dies with the worker.
+	return `The program gets the body on standard input. Its environment is the worker's, DIBSQ_KEY included, plus DIBSQ_QUEUE, DIBSQ_MESSAGE_ID, DIBSQ_GROUP and DIBSQ_RECEIVE_COUNT.
+
+Exit status 0 deletes the message. Any other is kept as its last error, with the end of standard error, and the message is retried after a back-off. The program is stopped before a lease that cannot be renewed runs out, and dies with the worker.
 
 SIGTERM or Ctrl-C lets running jobs finish. A second one stops them.
 
-Example:
+Examples:
 
-    dibsq work jobs --lease 30s --concurrency 4 -- ./resize --quality 80`
+    dibsq work jobs --lease 30s --concurrency 4 -- ./resize --quality 80
+    dibsq work jobs --drain --reject-exit 65 -- ./import`
 }
 
 // Validate is called by kong.
 func (c *workCommand) Validate() error {
-	if c.Lease < 1 || c.Concurrency < 1 || c.MaxBackoff > maxHide {
-		return errors.New("--lease must be 1s or more, --concurrency 1 or more, and --max-backoff 7d or less")
+	switch {
+	case c.Lease < 1:
+		return errors.New("--lease must be 1s or more")
+	case c.Concurrency < 1:
+		return errors.New("--concurrency must be 1 or more")
+	case c.MaxBackoff > maxHide:
+		return errors.New("--max-backoff must be 7d or less")
+	case c.Wait < 1 || c.Wait > 30:
+		return errors.New("--wait must be from 1s to 30s")
+	case c.MaxJobs != nil && *c.MaxJobs < 1:
+		return errors.New("--max-jobs must be 1 or more")
+	case c.RejectExit != nil && (*c.RejectExit < 1 || *c.RejectExit > 255):
+		return errors.New("--reject-exit must be an exit status from 1 to 255")
 	}
 	return nil
 }
 
 func (c *workCommand) Run(ctx context.Context) error {
-	start, err := jobs.Command(c.Queue, c.Command)
-	if err != nil {
+	if err := jobs.ActAsInit(); err != nil {
+		return err
+	}
+	command := jobs.Command{Queue: c.Queue, Argv: c.Command, Lease: c.Lease.duration(), RejectExit: orZero(c.RejectExit)}
+	if err := command.Check(); err != nil {
 		return usageError{err}
+	}
+	queues, err := client.New(client.Config{URL: c.api.URL.String(), Account: c.api.KeyID, Key: c.api.Secret})
+	if err != nil {
+		return err
 	}
 	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
 
-	running, stopJobs := context.WithCancel(ctx)
-	defer stopJobs()
-	accepting, drain := context.WithCancel(running)
-	defer drain()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	interrupt := make(chan struct{})
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-signals
-		logger.Info("finishing the running jobs; signal again to stop them")
-		drain()
+		stop()
+		logger.Info("finishing the running jobs and the open poll; signal again to stop them")
 		<-signals
-		stopJobs()
+		close(interrupt)
 	}()
 
 	logger.Info("waiting for messages", "queue", c.Queue)
-	w := jobs.Worker{
-		API: c.api, Queue: c.Queue, Start: start, Logger: logger, Lease: c.Lease.duration(), Concurrency: c.Concurrency,
-		TimeLimit: c.Timeout.duration(), Backoff: c.Backoff.duration(), MaxBackoff: c.MaxBackoff.duration(),
+	return queues.Consume(ctx, c.Queue, client.ConsumeOptions{
+		Concurrency: c.Concurrency, Lease: c.Lease.duration(), Timeout: c.Timeout.duration(), Wait: c.Wait.duration(),
+		Backoff: backoff(c.Backoff), MaxBackoff: backoff(c.MaxBackoff),
+		Drain: c.Drain, MaxJobs: orZero(c.MaxJobs), Interrupt: interrupt, Logger: logger,
+	}, command.Handle)
+}
+
+// backoff turns a flag's 0, which means none, into what means none to the client.
+func backoff(s seconds) time.Duration {
+	if s == 0 {
+		return -1
 	}
-	return w.Run(accepting, running)
+	return s.duration()
 }
 
 // guardJobCommand is jobs.GuardCommand.

@@ -4,10 +4,8 @@
 package work
 
 import (
-	"fmt"
-	"os"
+	"net"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,69 +17,14 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
-// site is a server with a queue called "jobs", and a folder for jobs to run in.
-type site struct {
-	harness.Server
-	t      *testing.T
-	folder string
-}
-
-func newSite(t *testing.T, settings ...string) *site {
-	t.Helper()
-	t.Parallel()
-	s := &site{t: t, folder: t.TempDir()}
-	s.Server = harness.Serve(t, filepath.Join(s.folder, "dibsq.db"))
-	s.dibsq(append([]string{"queue", "create", "jobs"}, settings...)...)
-	return s
-}
-
-func (s *site) dibsq(args ...string) string {
-	s.t.Helper()
-	return harness.Output(s.t, harness.Command([]string{"DIBSQ_URL=" + s.URL}, harness.Binary(s.t), args...))
-}
-
-func (s *site) work(script string, flags ...string) *harness.Process {
-	s.t.Helper()
-	args := append(append([]string{"work", "jobs"}, flags...), "--", "sh", "-c", script)
-	cmd := harness.Command([]string{"DIBSQ_URL=" + s.URL}, harness.Binary(s.t), args...)
-	cmd.Dir = s.folder
-	worker := harness.Start(s.t, cmd)
-	worker.Await(s.t, "waiting for messages")
-	return worker
-}
-
-func (s *site) runs() string {
-	content, _ := os.ReadFile(filepath.Join(s.folder, "runs")) // empty until a job writes it
-	return string(content)
-}
-
-func (s *site) eventually(what string, holds func() bool) {
-	s.t.Helper()
-	require.Eventually(s.t, holds, time.Minute, 20*time.Millisecond, what)
-}
-
-// holdsAChild starts a grandchild of the worker, and tells its process id.
-const holdsAChild = `sleep 600 & echo "child $!"; wait`
-
-func (s *site) awaitDeath(worker *harness.Process, pid string) {
-	s.t.Helper()
-	id, err := strconv.Atoi(pid)
-	require.NoError(s.t, err, worker.Output())
-	s.eventually("the job's child must die", func() bool {
-		// An orphan stays a zombie where nothing reaps it.
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", id))
-		return syscall.Kill(id, 0) != nil || strings.Contains(string(status), ") Z ")
-	})
-}
-
 func TestASixSecondJobRunsOnceOnTwoSecondLeases(t *testing.T) {
 	s := newSite(t)
-	const script = `echo "$DIBSQ_QUEUE $DIBSQ_MESSAGE_ID $DIBSQ_RECEIVE_COUNT $(cat)" >> runs; sleep 6`
+	const script = `echo "$DIBSQ_QUEUE $DIBSQ_MESSAGE_ID $DIBSQ_GROUP $DIBSQ_RECEIVE_COUNT $(cat)" >> runs; sleep 6`
 	a, b := s.work(script, "--lease", "2s"), s.work(script, "--lease", "2s")
-	id := strings.TrimSpace(s.dibsq("send", "jobs", "$(touch injected); `touch injected`"))
+	id := strings.TrimSpace(s.dibsq("send", "jobs", "$(touch injected); `touch injected`", "--group", "é $(touch injected)"))
 
 	s.eventually("the job must end", func() bool { return strings.Contains(a.Output()+b.Output(), "job done") })
-	require.Equal(t, "jobs "+id+" 1 $(touch injected); `touch injected`\n", s.runs())
+	require.Equal(t, "jobs "+id+" é $(touch injected) 1 $(touch injected); `touch injected`\n", s.runs())
 	require.NoFileExists(t, filepath.Join(s.folder, "injected"))
 	require.Equal(t, "[]\n", s.dibsq("browse", "jobs", "--json"))
 	require.NotContains(t, a.Output()+b.Output(), "touch", "bodies stay out of logs")
@@ -104,7 +47,6 @@ func TestAFrozenWorkersJobIsKilledByItsGuard(t *testing.T) {
 	s.dibsq("send", "jobs", "job")
 	worker := s.work(holdsAChild, "--lease", "2s", "--backoff", "1h", "--max-backoff", "1h")
 	child := worker.Await(t, `child (\d+)\n`)[1]
-	time.Sleep(200 * time.Millisecond) // the guard hears of the lease just after the job starts
 	require.NoError(t, worker.Cmd.Process.Signal(syscall.SIGSTOP))
 	defer worker.Kill()
 	s.awaitDeath(worker, child)
@@ -124,13 +66,22 @@ func TestAJobRidesOutAServerRestart(t *testing.T) {
 	s := newSite(t)
 	s.dibsq("send", "jobs", "job")
 	worker := s.work(`echo started >> runs; until [ -e finish ]; do sleep 0.05; done`, "--lease", "9s")
-	s.Await(t, "operation=Extend")
+	s.eventually("the job must start", func() bool { return s.runs() != "" })
 	s.Kill()
-	time.Sleep(3200 * time.Millisecond) // past the next renewal
-	s.Server = harness.Serve(t, filepath.Join(s.folder, "dibsq.db"), "--listen", strings.TrimPrefix(s.URL, "http://"))
+
+	// The server stays away until a renewal has failed.
+	address := strings.TrimPrefix(s.URL, "http://")
+	listener, err := net.Listen("tcp", address)
+	require.NoError(t, err)
+	require.NoError(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
+	renewal, err := listener.Accept()
+	require.NoError(t, err)
+	require.NoError(t, renewal.Close())
+	require.NoError(t, listener.Close())
+	s.Server = harness.Serve(t, filepath.Join(s.folder, "dibsq.db"), "--listen", address)
 	s.Await(t, "status=200 .* operation=Extend")
 
-	require.NoError(t, os.WriteFile(filepath.Join(s.folder, "finish"), nil, 0o600))
+	s.write("finish", "")
 	worker.Await(t, "job done")
 	require.Equal(t, "started\n", s.runs())
 }
@@ -146,22 +97,20 @@ func TestAJobThatAlwaysFailsEndsInThePoisonQueueAndComesBack(t *testing.T) {
 		peeked, err := poison.PeekMessage(t.Context(), nil)
 		return err == nil && len(peeked.Messages) == 1 && *peeked.Messages[0].MessageText == "hopeless"
 	})
-	require.NoError(t, os.WriteFile(filepath.Join(s.folder, "mended"), nil, 0o600))
+	s.write("mended", "")
 	s.dibsq("redrive", "jobs-poison")
 	worker.Await(t, "job done")
 	require.Equal(t, "1\n2\n3\n1\n", s.runs())
 }
 
-func TestSIGTERMDrainsConcurrentJobsAndTakesNoMore(t *testing.T) {
+func TestSIGTERMFinishesConcurrentJobsAndTakesNoMore(t *testing.T) {
 	s := newSite(t)
-	for range 4 {
-		s.dibsq("send", "jobs", "job")
-	}
+	s.sendMany(4)
 	worker := s.work(`echo started >> runs; until [ -e finish ]; do sleep 0.05; done`, "--concurrency", "3")
 	s.eventually("three must run at once", func() bool { return strings.Count(s.runs(), "\n") == 3 })
 	require.NoError(t, worker.Cmd.Process.Signal(syscall.SIGTERM))
 	worker.Await(t, "finishing the running jobs")
-	require.NoError(t, os.WriteFile(filepath.Join(s.folder, "finish"), nil, 0o600))
+	s.write("finish", "")
 
 	require.Zero(t, worker.Wait())
 	require.Equal(t, 3, strings.Count(worker.Output(), "job done"))
@@ -181,4 +130,46 @@ func TestTheTimeLimitOrASecondSignalStopsAJobAndReleasesIt(t *testing.T) {
 		worker.Await(t, `"job failed" .*error="stopped.*" retry_in=2m0s`)
 		s.awaitDeath(worker, child)
 	}
+}
+
+func TestAFailedJobsStatusAndStandardErrorBecomeItsLastError(t *testing.T) {
+	s := newSite(t, "--max-receives", "1")
+	s.dibsq("send", "jobs", "job")
+	// The child keeps standard error open after the job has ended.
+	const script = `sleep 600 & seq 30000 >&2; printf 'no \033[31mink\000\377\nin tray 2\n' >&2; exit 3`
+	worker := s.work(script, "--drain", "--backoff", "1h", "--max-backoff", "1h")
+	require.Zero(t, worker.Wait())
+
+	dead := s.stored("jobs-poison")
+	require.Len(t, dead, 1, "the last failure does not wait out its back-off")
+	require.Regexp(t, `^exit status 3: \.\.\.[\d\n]+\n30000\nno ink\x{FFFD}+\nin tray 2$`, dead[0].LastError)
+	require.Contains(t, worker.Output(), "\n1\n2\n3\n", "standard error is passed on whole")
+	require.Equal(t, 1, strings.Count(worker.Output(), "in tray 2"), "and is not logged a second time")
+}
+
+func TestOnlyTheRejectExitStatusRejects(t *testing.T) {
+	s := newSite(t)
+	for _, status := range []string{"65", "66", "0"} {
+		s.dibsq("send", "jobs", status)
+	}
+	worker := s.work(`echo invalid >&2; exit $(cat)`, "--drain", "--reject-exit", "65", "--backoff", "5m")
+	require.Zero(t, worker.Wait())
+
+	dead, left := s.stored("jobs-poison"), s.stored("jobs")
+	require.Len(t, dead, 1)
+	require.Equal(t, "rejected, exit status 65: invalid", dead[0].DeadLetter.Reason+", "+dead[0].LastError)
+	require.Len(t, left, 1)
+	require.Equal(t, "exit status 66: invalid", left[0].LastError)
+}
+
+func TestMaxJobsLeavesTheRestUntouchedAndADrainFinishesThem(t *testing.T) {
+	s := newSite(t, "--max-receives", "1")
+	s.sendMany(7)
+	require.Zero(t, s.work(`echo >> runs`, "--max-jobs", "3", "--concurrency", "2").Wait())
+	require.Len(t, s.runs(), 3)
+	s.requireUncharged(4)
+
+	require.Zero(t, s.work(`echo >> runs`, "--drain", "--concurrency", "2").Wait())
+	require.Len(t, s.runs(), 7)
+	s.requireUncharged(0)
 }

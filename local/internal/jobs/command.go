@@ -1,33 +1,89 @@
+// Package jobs runs a program as the handler of a message, and makes sure that
+// the program and its children never outlive the message's lease.
 package jobs
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/dibsq/dibsq/internal/apiv1"
+	"github.com/dibsq/dibsq/client"
 )
 
 // GuardCommand is the hidden command of this program that calls Guard.
 const GuardCommand = "guard-job"
 
-// Command returns a Worker's Start for a program and its arguments. No shell is
-// involved, and a message reaches the program only on its standard input.
-func Command(queue string, argv []string) (func(apiv1.Message) (Process, error), error) {
-	if _, err := exec.LookPath(argv[0]); err != nil {
+// Command is a program to run for each message. No shell is involved, and the
+// body reaches the program only on its standard input.
+type Command struct {
+	Queue string
+	Argv  []string
+	// Lease is the length of the leases that the consumer holds.
+	Lease time.Duration
+	// RejectExit, unless it is 0, is the exit status that dead-letters the message.
+	RejectExit int
+}
+
+// Handle is a client.Handler.
+func (c Command) Handle(ctx context.Context, job *client.Job) error {
+	stderr, err := captureTail(os.Stderr)
+	if err != nil {
+		return client.NotStarted(err)
+	}
+	group, err := c.start(ctx, job, stderr.pipe)
+	if err != nil {
+		stderr.finish()
+		return client.NotStarted(fmt.Errorf("cannot start %s: %w", c.Argv[0], err))
+	}
+	err = supervise(ctx, group, job, killMargin(c.Lease))
+	tail := stderr.finish()
+	if err == nil {
+		return nil
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == c.RejectExit {
+		return client.Permanent(&failure{err, tail})
+	}
+	return &failure{err, tail}
+}
+
+func (c Command) start(ctx context.Context, job *client.Job, stderr *os.File) (*group, error) {
+	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(job.Body), os.Stdout, stderr
+	cmd.Env = append(os.Environ(),
+		"DIBSQ_QUEUE="+c.Queue, "DIBSQ_MESSAGE_ID="+job.ID, "DIBSQ_GROUP="+job.Group,
+		"DIBSQ_RECEIVE_COUNT="+strconv.Itoa(job.ReceiveCount))
+	cmd.WaitDelay = 100 * time.Millisecond // for a child that holds the input open and does not read it
+
+	g, err := newGroup()
+	if err != nil {
 		return nil, err
 	}
-	return func(m apiv1.Message) (Process, error) {
-		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(m.Body), os.Stdout, os.Stderr
-		cmd.Env = append(os.Environ(),
-			"DIBSQ_QUEUE="+queue, "DIBSQ_MESSAGE_ID="+m.ID, "DIBSQ_RECEIVE_COUNT="+strconv.FormatInt(m.ReceiveCount, 10))
-		cmd.WaitDelay = 100 * time.Millisecond // for a child that holds the input open and does not read it
-		return startGroup(cmd)
-	}, nil
+	// The deadline comes first, so that the job is covered even if the worker freezes as it starts.
+	until, _ := job.HeldUntil()
+	g.KillAfter(time.Until(until) - killMargin(c.Lease))
+	if err = context.Cause(ctx); err == nil {
+		err = g.start(cmd)
+	}
+	if err != nil {
+		g.end()
+		return nil, explainStart(cmd, err)
+	}
+	return g, nil
+}
+
+// explainStart adds what the kernel leaves out: it says "no such file" of a script whose interpreter is missing.
+func explainStart(cmd *exec.Cmd, err error) error {
+	if _, statErr := os.Stat(cmd.Path); statErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("its interpreter is missing; check its #! line, and that its lines do not end in CRLF: %w", err)
+	}
+	return err
 }
 
 // waitFor goes by the exit status alone.
@@ -37,3 +93,15 @@ func waitFor(cmd *exec.Cmd) error {
 	}
 	return nil
 }
+
+// failure is why a job failed, with the end of what it wrote to standard error.
+type failure struct {
+	cause  error
+	stderr string
+}
+
+func (f *failure) Error() string { return withTail(f.cause.Error(), f.stderr) }
+func (f *failure) Unwrap() error { return f.cause }
+
+// LogValue leaves out standard error, which has already been passed on to the worker's.
+func (f *failure) LogValue() slog.Value { return slog.StringValue(f.cause.Error()) }

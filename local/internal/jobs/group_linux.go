@@ -2,8 +2,10 @@ package jobs
 
 import "syscall"
 
-// dieWithParent covers the command itself even if the guard is killed along with the worker.
-func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
+// thisProgram names the running program even after an upgrade has replaced its file.
+const thisProgram = "/proc/self/exe"
 
-// executable names the running program even after an upgrade has replaced its file.
-func executable() (string, error) { return "/proc/self/exe", nil }
+func executable() (string, error) { return thisProgram, nil }
+
+// dieWithParent has the kernel kill the command even if the guard is killed along with the worker.
+func dieWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }

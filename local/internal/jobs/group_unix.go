@@ -23,22 +23,24 @@ type group struct {
 	orders         io.WriteCloser
 
 	mu sync.Mutex
-	// ended is set before the guard is reaped, after which the group's id may be another's.
+	// ended is set before the guard is reaped, because the group's id can then be reused.
 	ended bool
 }
 
-func startGroup(command *exec.Cmd) (Process, error) {
-	g := &group{command: command}
+// newGroup returns a group that holds only its guard.
+func newGroup() (*group, error) {
+	g := &group{}
 	if err := g.startGuard(); err != nil {
 		return nil, fmt.Errorf("start the job's guard: %w", err)
 	}
+	return g, nil
+}
+
+func (g *group) start(command *exec.Cmd) error {
+	g.command = command
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.guard.Process.Pid}
 	dieWithParent(command.SysProcAttr)
-	if err := command.Start(); err != nil {
-		g.end()
-		return nil, err
-	}
-	return g, nil
+	return command.Start()
 }
 
 func (g *group) startGuard() error {
@@ -86,17 +88,17 @@ func (g *group) signal(s syscall.Signal) {
 	}
 }
 
-// end also kills what the command left running, which no lease would cover.
+// end also kills any process that the command left running, since no lease would cover it.
 func (g *group) end() {
 	g.Kill()
 	g.mu.Lock()
 	g.ended = true
 	g.mu.Unlock()
-	_ = g.guard.Wait() // it reports the kill
+	_ = g.guard.Wait() // its error only says that it was killed
 }
 
-// Guard reads times to live from its standard input, and kills its own process
-// group when the latest one is over or the input ends.
+// Guard reads durations from its standard input, each of which restarts a timer.
+// It kills its own process group when the timer fires or the input ends.
 func Guard() error {
 	if syscall.Getpgrp() != os.Getpid() || len(os.Args) != 2 {
 		return errors.New("only `dibsq work` starts this command")
@@ -106,7 +108,7 @@ func Guard() error {
 	defer killGroup()
 
 	deadline := time.AfterFunc(math.MaxInt64, killGroup)
-	fmt.Println() // ready: a signal to the group no longer ends the guard
+	fmt.Println() // tells the worker that a signal to the group no longer ends the guard
 	for {
 		var nanoseconds int64
 		if _, err := fmt.Scanln(&nanoseconds); err != nil {
