@@ -10,6 +10,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/azure"
 	"github.com/dibsq/dibsq/functions/internal/console"
 	"github.com/dibsq/dibsq/functions/internal/mns"
+	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/internal/devaccount"
 )
@@ -31,9 +32,9 @@ func (h *Handler) newDialects(config Config) dialects {
 		jsonAPI,
 		health{h},
 		console.Console{Public: publicCredentials(accounts)},
-		&mns.Dialect{Queues: queues, Accounts: accounts},
+		mns.New(queues, accounts),
 		// Azure's requests have no mark of their own, so it comes last and takes the rest.
-		&azure.Dialect{Queues: queues, Accounts: accounts, LeasePastExpiry: config.LeasePastExpiry},
+		azure.New(queues, accounts, config.LeasePastExpiry),
 	}
 }
 
@@ -80,6 +81,6 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 		err = &wire.Failure{Status: http.StatusInternalServerError, Kind: wire.Internal, Message: err.Error()}
 	}
 	call := wire.NewCall(w, r, time.Now(), wire.NewBudget())
-	unconfigured := &Handler{accounts: &account.Directory{}}
+	unconfigured := &Handler{queues: &queue.Service{}, accounts: &account.Directory{}}
 	unconfigured.newDialects(Config{}).of(call).Fail(call, err)
 }

@@ -85,7 +85,6 @@ func TestMNSRefusesBadMessagesAndStoresNothing(t *testing.T) {
 		harness.MNSBody("a", "<Priority>17</Priority>"):                                             {"InvalidArgument", "Priority should between 1 and 16."},
 		harness.MNSBody("a", "<Priority>high</Priority>"):                                           {"InvalidArgument", `"Priority" Element`},
 		harness.MNSBody("a", "<DelaySeconds>604801</DelaySeconds>"):                                 {"InvalidArgument", "DelaySeconds should between 0 and 604800 seconds."},
-		harness.MNSBody("a", "<MessageGroupId>g</MessageGroupId>"):                                  {"InvalidArgument", "FIFO"},
 		harness.MNSBody("a", userProperty("a..b", "v", "STRING")):                                   {"InvalidArgument", "Name"},
 		harness.MNSBody("a", userProperty("a", "v", "DATE")):                                        {"InvalidArgument", "Type"},
 		harness.MNSBody("a", userProperty("a", "?", "BINARY")):                                      {"InvalidArgument", "base64"},

@@ -27,9 +27,13 @@ const newestVersion = "2026-04-06"
 
 // Dialect is a wire.Dialect.
 type Dialect struct {
-	Queues          *queue.Service
-	Accounts        *account.Directory
-	LeasePastExpiry bool
+	Queues   *queue.Service
+	Accounts *account.Directory
+}
+
+// New returns the dialect. leasePastExpiry lets an update hide a message beyond its expiry.
+func New(queues *queue.Service, accounts *account.Directory, leasePastExpiry bool) *Dialect {
+	return &Dialect{Queues: queues.Under(queue.Rules{Limits: limits, RefusePastExpiry: !leasePastExpiry}), Accounts: accounts}
 }
 
 // request is a call with what has been parsed of it.

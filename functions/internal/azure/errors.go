@@ -132,7 +132,7 @@ func translate(err error) *fault {
 func translateFailure(failure *wire.Failure) *fault {
 	switch {
 	case failure.Kind == wire.TooLarge:
-		return errTooLarge.with("MaxLimit", strconv.Itoa(queue.MaxMessageBytes))
+		return errTooLarge.with("MaxLimit", strconv.Itoa(maxMessageBytes))
 	case failure.Kind == wire.BadRequest:
 		return errInvalidInput.with("Reason", failure.Message)
 	case failure.Kind == wire.TimedOut:

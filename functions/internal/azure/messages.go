@@ -23,7 +23,7 @@ func (r *request) updateMessage() error {
 	if err != nil {
 		return err
 	}
-	seconds, err := r.number("visibilitytimeout", queue.ExtensionRange)
+	seconds, err := r.number("visibilitytimeout", limits.Extension)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,6 @@ func (r *request) updateMessage() error {
 	}
 	lease, err := r.Queues.Extend(r.ctx, r.ref(), queue.Extension{
 		Receipt: receipt, Seconds: *seconds, Body: text, RequestID: r.requestID,
-		Rules: queue.Rules{RefusePastExpiry: !r.LeasePastExpiry},
 	})
 	if refused, ok := errors.AsType[*queue.RefusedError](err); ok && refused.Reason == queue.PastExpiry {
 		f := invalidParameter("visibilitytimeout", r.query.Get("visibilitytimeout"),
@@ -92,7 +91,7 @@ func (r *request) messageText() (*string, error) {
 }
 
 func (r *request) putMessage() error {
-	delay, delayErr := r.number("visibilitytimeout", queue.DelayRange)
+	delay, delayErr := r.number("visibilitytimeout", limits.Delay)
 	ttl, ttlErr := r.timeToLive()
 	if err := cmp.Or(delayErr, ttlErr); err != nil {
 		return err
@@ -132,7 +131,7 @@ func (r *request) timeToLive() (*int64, error) {
 
 func (r *request) getMessages() error {
 	count, countErr := r.messageCount()
-	lease, leaseErr := r.number("visibilitytimeout", queue.LeaseRange)
+	lease, leaseErr := r.number("visibilitytimeout", limits.Lease)
 	if err := cmp.Or(countErr, leaseErr); err != nil {
 		return err
 	}
@@ -163,7 +162,7 @@ func (r *request) peekMessages() error {
 }
 
 func (r *request) messageCount() (int64, error) {
-	count, err := r.number("numofmessages", queue.BatchRange)
+	count, err := r.number("numofmessages", limits.Batch)
 	if count == nil {
 		return 1, err
 	}

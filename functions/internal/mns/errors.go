@@ -31,7 +31,7 @@ var (
 	errDigest           = fault{400, "InvalidDigest", "The Content-MD5 you specified is invalid."}
 	errInvalidURL       = fault{400, "InvalidRequestURL", "Http request URL format invalid."}
 	errNoTopics         = fault{400, "InvalidRequestURL", "dibsq serves queues only, and does not support topics."}
-	errNoFIFO           = invalidArgument("dibsq does not support FIFO queues or MessageGroupId.")
+	errNoFIFO           = invalidArgument("dibsq has no FIFO type of queue. Create a normal one: any queue keeps the order of each MessageGroupId.")
 	errMalformedXML     = fault{400, "MalformedXML", "The XML you provided was not well-formed."}
 	errNoReceipt        = fault{400, "MissingReceiptHandle", "ReceiptHandle is required."}
 	errNoTimeout        = fault{400, "MissingVisibilityTimeout", "VisibilityTimeout is required."}
@@ -49,16 +49,6 @@ const (
 	inSeconds = " seconds"
 	inBytes   = " bytes"
 )
-
-// elements are what MNS calls the numbers that the core checks.
-var elements = map[queue.Range]struct{ name, unit string }{
-	queue.DelayRange:      {"DelaySeconds", inSeconds},
-	queue.QueueLeaseRange: {"VisibilityTimeout", inSeconds},
-	queue.RetentionRange:  {"MessageRetentionPeriod", inSeconds},
-	queue.WaitRange:       {"PollingWaitSeconds", inSeconds},
-	queue.SizeLimitRange:  {"MaximumMessageSize", inBytes},
-	queue.PriorityRange:   {"Priority", ""},
-}
 
 func invalidArgument(message string) fault { return fault{400, "InvalidArgument", message} }
 
@@ -88,7 +78,13 @@ func translate(err error) fault {
 		return errReceiptExpired
 	}
 	if e, ok := errors.AsType[*queue.RangeError](err); ok {
-		return outOfRange(elements[e.Range].name, e.Range, elements[e.Range].unit)
+		switch e.Range {
+		case queue.PriorityRange:
+			return outOfRange("Priority", e.Range, "")
+		case rules.SizeLimit:
+			return outOfRange(e.Range.Name, e.Range, inBytes)
+		}
+		return outOfRange(e.Range.Name, e.Range, inSeconds)
 	}
 	if e, ok := errors.AsType[*queue.TooLargeError](err); ok {
 		return outOfRange("MessageBody", queue.Range{Max: e.Limit}, inBytes)

@@ -11,8 +11,6 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
 
-var rules = queue.Rules{LapseEndsReceipt: true}
-
 func (r *request) changeVisibility() error {
 	if err := r.authorize(account.Extend, false); err != nil {
 		return err
@@ -24,7 +22,7 @@ func (r *request) changeVisibility() error {
 	if r.query.Get("visibilitytimeout") == "" {
 		return errNoTimeout
 	}
-	seconds, err := r.parameter("VisibilityTimeout", queue.QueueLeaseRange, inSeconds)
+	seconds, err := r.parameter("VisibilityTimeout", rules.Extension, inSeconds)
 	if err != nil {
 		return err
 	}
@@ -32,7 +30,7 @@ func (r *request) changeVisibility() error {
 	if err != nil {
 		return err
 	}
-	lease, err := r.Queues.Extend(r.ctx, r.ref(), queue.Extension{Receipt: receipt, Seconds: *seconds, RequestID: r.requestID, Rules: rules})
+	lease, err := r.Queues.Extend(r.ctx, r.ref(), queue.Extension{Receipt: receipt, Seconds: *seconds, RequestID: r.requestID})
 	if err != nil {
 		return err
 	}
@@ -60,7 +58,7 @@ func (r *request) deleteMessages() error {
 	if err != nil {
 		return err
 	}
-	if err := r.Queues.DeleteOne(r.ctx, r.ref(), rules, receipt); err != nil {
+	if err := r.Queues.DeleteOne(r.ctx, r.ref(), queue.Rules{}, receipt); err != nil {
 		return err
 	}
 	return r.Reply(http.StatusNoContent)
@@ -79,7 +77,7 @@ func (r *request) deleteBatch() error {
 			receipts = append(receipts, receipt)
 		}
 	}
-	outcomes, err := r.Queues.Delete(r.ctx, r.ref(), rules, receipts...)
+	outcomes, err := r.Queues.Delete(r.ctx, r.ref(), queue.Rules{}, receipts...)
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,11 @@ type Dialect struct {
 	Accounts *account.Directory
 }
 
+// New returns the dialect.
+func New(queues *queue.Service, accounts *account.Directory) *Dialect {
+	return &Dialect{Queues: queues.Under(rules), Accounts: accounts}
+}
+
 // Name implements wire.Dialect.
 func (*Dialect) Name() string { return "mns" }
 

@@ -104,7 +104,10 @@ func (r *request) writeProperties(w *xmldoc.Writer, m queue.Message) {
 // deadLetterProperties say where a dead letter came from. MNS documents their
 // names but not their values. A moved message keeps its id here.
 func (r *request) deadLetterProperties(m queue.Message) []queue.Property {
-	reason := "max-receives"
+	reason := "max-receives" // format 1 recorded no reason, and had no other
+	if m.DeadLetter != nil {
+		reason = m.DeadLetter.Reason
+	}
 	return []queue.Property{
 		{Name: "DLQMessageType", Value: reason, Type: "STRING"},
 		{Name: "DLQSourceArn", Value: "acs:mns:" + r.Accounts.Region + ":" + r.Account + ":/queues/" + m.Origin, Type: "STRING"},

@@ -3,6 +3,7 @@ package mns
 import (
 	"cmp"
 	"errors"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -44,6 +45,7 @@ func (r *request) createQueue(change queue.Change) error {
 	}
 	// An MNS client cannot send these settings, so they do not count as a difference.
 	settings.MaxReceives, settings.DeadLetterQueue = q.Settings.MaxReceives, q.Settings.DeadLetterQueue
+	settings.Dedup = q.Settings.Dedup
 	if q.Settings != settings {
 		return errQueueExists
 	}
@@ -103,10 +105,10 @@ func writeAttributes(w *xmldoc.Writer, q queue.Queue, counts queue.Counts) {
 	w.Int("LastModifyTime", q.ModifiedAt.Unix())
 	w.Int("DelaySeconds", q.Settings.Delay)
 	w.Int("MaximumMessageSize", q.Settings.MaxMessageBytes)
-	w.Int("MessageRetentionPeriod", q.Settings.Retention)
+	w.Int("MessageRetentionPeriod", min(q.Settings.Retention, math.MaxInt32)) // the Go client reads 32 bits
 	w.Int("VisibilityTimeout", q.Settings.Lease)
 	w.Int("PollingWaitSeconds", q.Settings.Wait)
-	w.Int("ActiveMessages", counts.Ready)
+	w.Int("ActiveMessages", counts.Ready+counts.Waiting)
 	w.Int("InactiveMessages", counts.Leased)
 	w.Int("DelayMessages", counts.Delayed)
 	w.Text("LoggingEnabled", map[bool]string{true: "True", false: "False"}[q.Settings.Logging])

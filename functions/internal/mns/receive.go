@@ -22,7 +22,7 @@ func (r *request) receiveOrPeek() error {
 	if err := r.authorize(permission, r.asksForBatch()); err != nil {
 		return err
 	}
-	count, err := r.parameter("numOfMessages", batchRange, "")
+	count, err := r.parameter("numOfMessages", rules.Batch, "")
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (r *request) receiveOrPeek() error {
 func (r *request) asksForBatch() bool { return r.query.Has("numofmessages") }
 
 func (r *request) receive(count int64) error {
-	wait, err := r.parameter("waitseconds", queue.WaitRange, inSeconds)
+	wait, err := r.parameter("waitseconds", rules.Wait, inSeconds)
 	if err != nil {
 		return err
 	}
@@ -86,4 +86,7 @@ func writeMessage(w *xmldoc.Writer, m queue.Message) {
 	w.Int("FirstDequeueTime", firstReceived.UnixMilli())
 	w.Int("DequeueCount", m.ReceiveCount)
 	w.Int("Priority", m.Priority)
+	if m.Group != "" {
+		w.Text("MessageGroupId", m.Group)
+	}
 }

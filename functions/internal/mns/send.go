@@ -10,8 +10,6 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
 
-var batchRange = queue.Range{Min: 1, Max: 16}
-
 func (r *request) send() error {
 	root, parseErr := xmldoc.Parse(r.body, "Message", "Messages")
 	batch := parseErr == nil && root.Name == "Messages"
@@ -48,8 +46,8 @@ func (r *request) sendBatch(root *xmldoc.Element) error {
 		}
 		size += drafts[i].Size()
 	}
-	if size > queue.MaxMessageBytes {
-		return outOfRange("the total size of Messages", queue.Range{Max: queue.MaxMessageBytes}, inBytes)
+	if size > maxMessageBytes {
+		return outOfRange("the total size of Messages", queue.Range{Max: maxMessageBytes}, inBytes)
 	}
 	outcomes, err := r.Queues.Send(r.ctx, r.ref(), drafts...)
 	if err != nil {
@@ -76,21 +74,18 @@ func (r *request) sendBatch(root *xmldoc.Element) error {
 func batchEntries(root *xmldoc.Element, name string) ([]*xmldoc.Element, error) {
 	var read xmldoc.Reader
 	entries := read.List(root, name)
-	if read.Err == nil && batchRange.Check(new(int64(len(entries)))) != nil {
-		return nil, outOfRange("the number of "+root.Name, batchRange, "")
+	if read.Err == nil && rules.Batch.Check(new(int64(len(entries)))) != nil {
+		return nil, outOfRange("the number of "+root.Name, rules.Batch, "")
 	}
 	return entries, read.Err
 }
 
 func readDraft(e *xmldoc.Element) (queue.Draft, error) {
 	var read xmldoc.Reader
-	if read.Word(e, "MessageGroupId") != "" {
-		return queue.Draft{}, errNoFIFO
-	}
 	read.Require(e, "MessageBody")
 	draft := queue.Draft{
 		Body: read.Text(e, "MessageBody"), Properties: readProperties(&read, e),
-		Delay: read.Int(e, "DelaySeconds"), Priority: read.Int(e, "Priority"),
+		Delay: read.Int(e, "DelaySeconds"), Priority: read.Int(e, "Priority"), Group: read.Word(e, "MessageGroupId"),
 		// Java's TransactionQueue sets a delay beyond the retention, so that an uncommitted message expires.
 		MayExpireHidden: true,
 	}

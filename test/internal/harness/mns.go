@@ -95,6 +95,7 @@ type MNSMessage struct {
 	MD5                                            string `xml:"MessageBodyMD5"`
 	Body                                           string `xml:"MessageBody"`
 	Handle                                         string `xml:"ReceiptHandle"`
+	Group                                          string `xml:"MessageGroupId"`
 	EnqueueTime, FirstDequeueTime, NextVisibleTime int64
 	DequeueCount, Priority                         int
 	ErrorCode                                      string
