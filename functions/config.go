@@ -52,7 +52,8 @@ type Config struct {
 	Now func() time.Time
 
 	// Logger gets a record of each request: at level Error for a 5xx, and
-	// otherwise at Info. The default discards them.
+	// otherwise at Info. Expired and dead-lettered messages are counted at Warn.
+	// The default discards the log.
 	Logger   *slog.Logger
 	Observer Observer
 

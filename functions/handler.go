@@ -54,36 +54,35 @@ func New(config Config, db store.Store) (*Handler, error) {
 	if config.MaxStoreBytes < 0 {
 		return nil, errors.New("DIBSQ_MAX_STORE_BYTES must not be negative")
 	}
-	observer := config.Observer.withDefaults()
-	queues := &queue.Service{
-		Store: wire.Guard(db), Now: config.Now, Waiter: config.Waiter, MaxReplyBytes: cmp.Or(config.MaxReplyBytes, defaultMaxReplyBytes),
-		Swapped: observer.Swap, Loaded: wire.Loaded,
-		Removed: func(ref queue.Ref, expired, deadLettered int) {
-			observer.Removed(expired, deadLettered)
-			if observer.RemovedFrom != nil {
-				observer.RemovedFrom(ref.Account, ref.Name, expired, deadLettered)
-			}
-		},
-	}
-	if config.Now == nil {
-		queues.Now = time.Now
-	}
 	h := &Handler{
-		queues:   queues,
-		observer: observer,
-		logger:   cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		accounts: accounts,
+		observer: config.Observer.withDefaults(),
+		logger:   cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
 		budget:   wire.NewBudget(),
 		sweepNow: make(chan struct{}, 1),
 	}
+	h.capacity = capacity.New(db, config.MaxStoreBytes, h.logger)
+	h.queues = &queue.Service{
+		Store:         wire.Guard(db),
+		Now:           config.Now,
+		Waiter:        config.Waiter,
+		MaxReplyBytes: cmp.Or(config.MaxReplyBytes, defaultMaxReplyBytes),
+		Swapped:       h.observer.Swap,
+		Removed:       h.reportRemoved,
+		Room:          h.capacity.Room,
+		Loaded:        wire.Loaded,
+	}
+	if config.Now == nil {
+		h.queues.Now = time.Now
+	}
 	if config.Waiter == nil {
 		h.polls = waitroom.New(config.Draining)
-		queues.Waiter = h.polls
+		h.queues.Waiter = h.polls
 	}
-	if h.pusher, err = newPusher(config, queues, accounts, h.logger); err != nil {
+	// The pusher hooks itself into the service, so it comes before the dialects, which copy it.
+	if h.pusher, err = newPusher(config, h.queues, accounts, h.logger); err != nil {
 		return nil, err
 	}
-	h.capacity = capacity.New(db, config.MaxStoreBytes, h.logger)
 	h.dialects = h.newDialects(config)
 	return h, nil
 }

@@ -3,6 +3,8 @@ package functions
 import (
 	"context"
 	"time"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
 // Observer is told what a Handler does, for metrics. Any function may be nil.
@@ -32,7 +34,22 @@ func (o Observer) withDefaults() Observer {
 	if o.Removed == nil {
 		o.Removed = func(int, int) {}
 	}
+	if o.RemovedFrom == nil {
+		o.RemovedFrom = func(string, string, int, int) {}
+	}
 	return o
+}
+
+// reportRemoved logs at level Warn, since these are jobs that nobody finished.
+func (h *Handler) reportRemoved(ref queue.Ref, expired, deadLettered int) {
+	h.observer.Removed(expired, deadLettered)
+	h.observer.RemovedFrom(ref.Account, ref.Name, expired, deadLettered)
+	if expired > 0 {
+		h.logger.Warn("messages expired", "account", ref.Account, "queue", ref.Name, "count", expired)
+	}
+	if deadLettered > 0 {
+		h.logger.Warn("messages were dead-lettered", "account", ref.Account, "queue", ref.Name, "count", deadLettered)
+	}
 }
 
 // Counts are one queue's live messages by state.
@@ -45,26 +62,15 @@ type Counts struct {
 	OldestAge time.Duration
 }
 
-// Counts counts the messages in each of an account's queues. It takes time in
-// proportion to their number, and does not hold up writes.
+// Counts counts the messages in each of an account's queues. Beyond 10,000
+// messages in a queue, its counts may be estimates. It does not hold up writes.
 func (h *Handler) Counts(ctx context.Context, account string) ([]Counts, error) {
-	const page = 1000
 	var all []Counts
-	for from := ""; ; {
-		queues, next, err := h.queues.List(ctx, account, "", from, page)
-		if err != nil {
-			return nil, err
-		}
-		counts, err := h.queues.Count(ctx, account, queues...)
-		if err != nil {
-			return nil, err
-		}
-		for _, q := range queues {
-			c := counts[q.Name]
-			all = append(all, Counts{Queue: q.Name, Ready: c.Ready, Leased: c.Leased, Delayed: c.Delayed, OldestAge: c.OldestAge})
-		}
-		if from = next; from == "" {
-			return all, nil
-		}
+	err := h.queues.CountAll(ctx, account, func(name string, c queue.Counts) {
+		all = append(all, Counts{Queue: name, Ready: c.Ready, Leased: c.Leased, Delayed: c.Delayed, Waiting: c.Waiting, OldestAge: c.OldestAge})
+	})
+	if err != nil {
+		return nil, err
 	}
+	return all, nil
 }

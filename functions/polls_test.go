@@ -56,6 +56,11 @@ func TestWhateverMakesAMessageVisibleWakesAPoll(t *testing.T) {
 			r.now = r.now.Add(time.Minute)
 			return func() { r.sweep() }
 		},
+		"the delete that frees a group": func(r *rig) func() {
+			r.fill("jobs", 2, `{"body": "job", "group": "g"}`)
+			held := r.receive("jobs")[0]
+			return func() { r.api("POST", "jobs/delete", `{"receipt": "`+held.Receipt+`"}`) }
+		},
 		"a moved clock": func(r *rig) func() {
 			r.fill("jobs", 1, `{"body": "job", "delay_seconds": 600}`)
 			return func() {
