@@ -1,6 +1,7 @@
 package push
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -23,43 +24,37 @@ func freeAddress(t *testing.T) string {
 }
 
 func TestAnOperatorSeesTheStateAndTheLastFailure(t *testing.T) {
-	db, receiver, metrics := newDatabase(t), harness.NewReceiver(t), freeAddress(t)
-	server := harness.Serve(t, db, "--metrics-listen", metrics)
+	db, receiver := newDatabase(t), harness.NewReceiver(t)
+	server := harness.Serve(t, db, "--metrics-listen", "127.0.0.1:0")
+	scrape, err := http.NewRequest("GET", server.Await(t, `serving metrics" url=(\S+)\n`)[1], nil)
+	require.NoError(t, err)
 	q := server.NewPushQueue(t, "")
 	dibsq := func(args ...string) string {
 		return harness.Output(t, harness.Command([]string{"DIBSQ_URL=" + server.URL}, harness.Binary(t), append(args, q.Name)...))
 	}
-	awaitMetric := func(name, label, value string) {
-		request, err := http.NewRequest("GET", "http://"+metrics+"/metrics", nil)
-		require.NoError(t, err)
-		harness.Poll(t, func() string { return harness.Do(t, request).Body }, func(page string) bool {
-			for line := range strings.Lines(page) {
-				if strings.HasPrefix(line, name+"{") && strings.Contains(line, q.Name) && strings.Contains(line, label) {
-					return strings.Contains(line, "} "+value)
-				}
-			}
-			return false
-		})
+	awaitMetric := func(name, label string, value int64) {
+		line := fmt.Sprintf("%s{account=%q,queue=%q%s} %d\n", name, server.Account().Name, q.Name, label, value)
+		harness.Poll(t, func() string { return harness.Do(t, scrape).Body }, func(page string) bool { return strings.Contains(page, line) })
 	}
 
 	secret := q.PushTo(t, receiver.URL+"/?token=hush").Secret
 	q.Send(t, "private body", "")
 	receiver.Next(t).Answer(429, "too busy for private body", "Retry-After", "600")
-	q.AwaitState(t, apiv1.PushBackingOff)
+	status := q.AwaitState(t, apiv1.PushBackingOff)
 	require.Regexp(t, `(?s)backing.off.*HTTP 429: too busy`, dibsq("push", "show"))
 	server.Await(t, `push is backing off.*`+q.Name+`.*HTTP 429`)
-	awaitMetric("dibsq_push_state", `state="backing-off"`, "1\n")
-	awaitMetric("dibsq_push_messages_total", `outcome="deferred"`, "1\n")
-	awaitMetric("dibsq_push_last_failure_timestamp_seconds", "", "1.")
+	awaitMetric("dibsq_push_state", `,state="backing-off"`, 1)
+	awaitMetric("dibsq_push_messages_total", `,outcome="deferred"`, 1)
+	awaitMetric("dibsq_push_last_failure_timestamp_seconds", "", status.LastErrorAt.Unix())
 
 	dibsq("push", "pause")
 	require.Regexp(t, `(?s)paused.*HTTP 429: too busy`, dibsq("push", "show"))
 	server.Await(t, `push set.*`+q.Name+`.*paused\W+true`)
-	awaitMetric("dibsq_push_state", `state="paused"`, "1\n")
+	awaitMetric("dibsq_push_state", `,state="paused"`, 1)
 
 	dibsq("push", "resume")
 	receiver.Next(t).Answer(200, "")
-	awaitMetric("dibsq_push_messages_total", `outcome="delivered"`, "1\n")
+	awaitMetric("dibsq_push_messages_total", `,outcome="delivered"`, 1)
 	for _, private := range []string{"hush", "private body", secret} {
 		require.NotContains(t, server.Output(), private)
 	}

@@ -9,6 +9,14 @@ import (
 	"github.com/dibsq/dibsq/internal/apiv1"
 )
 
+// Open requests hold their bodies in memory. All lanes draw on sharedBytes. Once
+// that is used up each may still have ownBytes open, so that receivers that
+// hang on large messages cannot stop another queue.
+const (
+	sharedBytes = 32 << 20
+	ownBytes    = 256 << 10
+)
+
 var errNotRenewed = errors.New("its lease could not be renewed in time")
 
 // lane is one queue's share of a runner. It exists only while the queue is being
@@ -16,7 +24,7 @@ var errNotRenewed = errors.New("its lease could not be renewed in time")
 type lane struct {
 	ref queue.Ref
 	// The runner's mutex guards the rest.
-	open int
+	open, openBytes int
 	// filling is set while a goroutine runs fill, and again asks that goroutine for one more round.
 	filling, again bool
 	hasSent        bool
@@ -59,19 +67,21 @@ func (r *runner) fill(l *lane) {
 	defer r.mu.Unlock()
 	for l.again && r.running.Err() == nil {
 		l.again = false
-		open := l.open
+		open, bytes := l.open, max(sharedBytes-r.openBytes, ownBytes-l.openBytes)
 		r.mu.Unlock()
-		requests, active := r.leaseMore(l.ref, open)
+		requests, active := r.leaseMore(l.ref, open, bytes)
 		r.mu.Lock()
 
 		if !active && !l.again {
 			r.dormant[l.ref] = true
 		}
 		for _, request := range requests {
-			l.open, l.again, l.hasSent = l.open+1, true, true
+			size := len(request.Body)
+			r.count(l, 1, size)
+			l.again, l.hasSent = true, true
 			r.goroutines.Go(func() {
 				r.deliver(request)
-				r.release(l)
+				r.release(l, size)
 			})
 		}
 	}
@@ -84,7 +94,7 @@ func (r *runner) fill(l *lane) {
 }
 
 // leaseMore reads the queue's push afresh, so that a pause or a back-off from any server holds at once.
-func (r *runner) leaseMore(ref queue.Ref, open int) (requests []Request, active bool) {
+func (r *runner) leaseMore(ref queue.Ref, open, bytes int) (requests []Request, active bool) {
 	// Stopping does not cancel a receive, which might then count against a message that nobody got.
 	ctx, cancel := context.WithTimeout(r.requests, storeTimeout)
 	defer cancel()
@@ -93,16 +103,23 @@ func (r *runner) leaseMore(ref queue.Ref, open int) (requests []Request, active 
 		if !r.hasTimeFor(t) {
 			return nil, true
 		}
-		requests, due = r.step(ctx, t, int(t.Concurrency)-open)
+		requests, due = r.step(ctx, t, allowance{int(t.Concurrency) - open, bytes})
 	}
 	r.lookAt(due)
 	return requests, r.stateOf(t) == apiv1.PushActive
 }
 
-func (r *runner) release(l *lane) {
+// count adds to what is open. The caller holds the mutex.
+func (r *runner) count(l *lane, requests, bytes int) {
+	l.open += requests
+	l.openBytes += bytes
+	r.openBytes += bytes
+}
+
+func (r *runner) release(l *lane, size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	l.open--
+	r.count(l, -1, -size)
 	r.lastActive = time.Now()
 	r.checkLocked(l.ref)
 }

@@ -33,11 +33,19 @@ type Request struct {
 	Ticket        *Ticket
 }
 
-// lease receives the messages for up to room requests.
-func (d *Dispatcher) lease(ctx context.Context, t target, room int) ([]Request, error) {
-	ask := queue.Request{Count: min(int64(room), queue.BatchRange.Max), Lease: &t.leaseSeconds, Wait: new(int64)}
+// allowance is how much a queue may start: a number of requests, and bytes of
+// messages. One message is let through even if it is larger.
+type allowance struct {
+	requests, bytes int
+}
+
+// lease receives messages, and builds their requests.
+func (d *Dispatcher) lease(ctx context.Context, t target, room allowance) ([]Request, error) {
+	ask := queue.Request{
+		Count: min(int64(room.requests), batchRange.Max), MaxBytes: int64(room.bytes), Lease: &t.leaseSeconds, Wait: new(int64),
+	}
 	if t.Format == apiv1.PushLambda {
-		ask.Count, ask.MaxBytes = t.BatchSize, maxEventBodyBytes
+		ask.Count, ask.MaxBytes = t.BatchSize, min(ask.MaxBytes, maxEventBodyBytes)
 	}
 	messages, err := d.Queues.Receive(ctx, t.ref, ask)
 	if err != nil || len(messages) == 0 {

@@ -48,6 +48,7 @@ type runner struct {
 	// dormant holds queues that had no active push when last checked, so that
 	// their sends cost no read. Each look empties it.
 	dormant    map[queue.Ref]bool
+	openBytes  int
 	lastActive time.Time
 	stopped    bool
 }
@@ -155,5 +156,13 @@ func (r *runner) hasTimeFor(t target) bool {
 func (r *runner) hasNothingToWaitFor(next time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.lanes) == 0 && (next.IsZero() || max(next.Sub(r.Queues.Now()), 0) > linger-time.Since(r.lastActive))
+	switch idle := time.Since(r.lastActive); {
+	case len(r.lanes) > 0:
+		return false
+	case r.hasCome(next):
+		// Receives keep failing or coming back empty. The next invocation can try again.
+		return idle > 2*linger
+	default:
+		return next.IsZero() || idle+next.Sub(r.Queues.Now()) > linger
+	}
 }

@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	batchRange       = queue.Range{Name: "batch_size", Min: 1, Max: queue.BatchRange.Max}
+	batchRange       = queue.Range{Name: "batch_size", Min: 1, Max: queue.Widest.Batch.Max}
 	concurrencyRange = queue.Range{Name: "concurrency", Min: 1, Max: 256}
 	// A request must fit in the 15 minutes of a Lambda invocation or a Durable Object's alarm.
 	timeoutRange    = queue.Range{Name: "timeout_seconds", Min: 1, Max: 14 * 60}

@@ -53,7 +53,7 @@ func (d *Dispatcher) Start(ctx context.Context, open map[string]int, limit int) 
 		c, share := contenders[0], max(1, (limit-len(requests))/len(contenders))
 		contenders = contenders[1:]
 
-		leased, due := d.step(ctx, c.target, min(share, int(c.Concurrency)-c.open))
+		leased, due := d.step(ctx, c.target, allowance{min(share, int(c.Concurrency)-c.open), maxStartBytes - size})
 		if len(leased) == 0 {
 			next = earliest(next, due)
 			continue
@@ -82,9 +82,9 @@ func (d *Dispatcher) Next(ctx context.Context) (next time.Time, used bool, err e
 	return next, len(targets) > 0, err
 }
 
-// step leases up to room requests from a queue that is due. If it gets none, it returns when to try again.
-func (d *Dispatcher) step(ctx context.Context, t target, room int) (requests []Request, next time.Time) {
-	if room <= 0 {
+// step leases requests from a queue that is due. If the queue yields none, it returns when to try again.
+func (d *Dispatcher) step(ctx context.Context, t target, room allowance) (requests []Request, next time.Time) {
+	if room.requests <= 0 || room.bytes <= 0 {
 		return nil, time.Time{}
 	}
 	requests, err := d.lease(ctx, t, room)
