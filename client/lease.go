@@ -105,9 +105,8 @@ func (l *lease) persist(ctx context.Context, attempt func(context.Context) error
 			patience *= 2
 		}
 		cancel()
-		// While keys or policies are being changed, one server may refuse what the next allows.
-		code := apiclient.Code(err)
-		mayPass := apiclient.Retryable(err) || code == apiv1.CodeUnauthorized || code == apiv1.CodeForbidden
+		// While keys are being changed, one server may refuse a key that the next accepts.
+		mayPass := apiclient.Retryable(err) || apiclient.Code(err) == apiv1.CodeUnauthorized
 		if !mayPass || !apiclient.Sleep(ctx, min(l.length/40, time.Second)) {
 			return err
 		}

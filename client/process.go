@@ -131,19 +131,21 @@ func (w *consumer) report(l *lease, logger *slog.Logger, receiveCount int, jobEr
 	}
 
 	logger = logger.With("error", logValue(jobErr))
-	_, permanent := errors.AsType[permanentError](jobErr)
-	retryIn := w.backoff(receiveCount)
-	var deadLettered bool
-	var err error
-	if permanent {
-		deadLettered, err = true, l.reject(ctx, jobErr)
-	} else {
-		// Once the lease has lapsed the message is visible anyway, so trying for longer gains little.
-		ctx, cancel := context.WithTimeout(ctx, w.Lease)
-		defer cancel()
-		deadLettered, err = l.fail(ctx, retryIn, jobErr)
+	if _, permanent := errors.AsType[permanentError](jobErr); permanent {
+		err := l.reject(ctx, jobErr)
+		if err == nil {
+			logger.Warn("job failed, and its message was rejected")
+			return
+		}
+		// The caller may lack the right to reject, so the failure is at least recorded.
+		logger = logger.With("reject_error", err)
 	}
-	switch {
+
+	// Once the lease has lapsed the message is visible anyway, so trying for longer gains little.
+	ctx, cancel = context.WithTimeout(ctx, w.Lease)
+	defer cancel()
+	retryIn := w.backoff(receiveCount)
+	switch deadLettered, err := l.fail(ctx, retryIn, jobErr); {
 	case isLost(err):
 		logger.Warn("job failed, and its lease was lost")
 	case err != nil:
