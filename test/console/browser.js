@@ -8,7 +8,14 @@ export const { DIBSQ_URL: url, DIBSQ_KEY: key } = process.env;
 export const launch = () =>
   chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--disable-background-networking",
+      "--disable-component-update",
+      // The one certificate that the TLS run's server has.
+      ...(process.env.TRUSTED_SPKI ? [`--ignore-certificate-errors-spki-list=${process.env.TRUSTED_SPKI}`] : []),
+    ],
   });
 
 export async function api(method, path, body) {

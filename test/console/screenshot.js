@@ -4,27 +4,35 @@
 import { api, launch, url } from "./browser.js";
 
 let order = 48_210;
-const job = () => ({ body: JSON.stringify({ order: order++, task: "render-invoice", formats: ["pdf", "html"] }) });
+const job = () => ({
+  body: JSON.stringify({ order: order++, task: "render-invoice", format: "pdf" }),
+  group: `customer-${order % 7}`,
+});
 
-await api("PUT", "/invoices", { lease_seconds: 300, max_receives: 5 });
+await api("PUT", "/invoices", { lease_seconds: 300, max_receives: 3 });
 const browser = await launch();
 const page = await browser.newPage({ viewport: { width: 1100, height: 860 } });
 await page.clock.install();
 await page.goto(`${url}/_dibsq/#/queues/invoices`);
 await page.getByRole("button", { name: "Use the development account" }).click();
+await page.getByRole("heading", { name: "Messages" }).waitFor();
 
+// Two minutes of traffic, in which a burst is worked off and one customer's job keeps failing.
 const held = [];
 for (let step = 0; step < 40; step++) {
   const sending = step < 14 ? 2 + (step % 3) : Number(step % 3 === 0);
   if (sending > 0) await api("POST", "/invoices/batch", { messages: Array.from({ length: sending }, job) });
-  if (step === 20) await api("POST", "/invoices/messages", { ...job(), delay_seconds: 900 });
-  if (step > 5) held.push(...(await api("POST", "/invoices/receive", { count: 1 + Number(step % 5 < 2) })).messages);
-  for (const { receipt } of held.splice(0, held.length - (step < 30 ? 8 : 2)))
-    await api("POST", "/invoices/delete", { receipt });
-  await page.clock.fastForward(3000);
+  if (step > 5) held.push(...(await api("POST", "/invoices/receive", { count: 1 + Number(step % 5 < 3) })).messages);
+  for (const { receipt, body } of held.splice(0, held.length - 2)) {
+    const failure = { receipt, error: "exit status 1: no tax rate for region XK", lease_seconds: 240 };
+    await (body.includes("48244")
+      ? api("POST", "/invoices/extend", failure)
+      : api("POST", "/invoices/delete", { receipt }));
+  }
+  await Promise.all([page.waitForResponse("**/invoices"), page.clock.fastForward(2900)]);
   await page.waitForTimeout(100);
 }
-await page.locator("summary").first().click();
-await page.getByLabel("JSON").first().check();
+await page.locator("summary", { hasText: "48244" }).click();
+await page.getByText("Last error").filter({ visible: true }).waitFor();
 await page.screenshot({ path: "docs/console.png", fullPage: true });
 await browser.close();

@@ -1,36 +1,21 @@
-// The JSON API, and the credentials that it is called with. docs/openapi.yaml describes both.
-
-/**
- * @typedef {{name: string, key: string}} Credentials
- * @typedef {"ready" | "leased" | "delayed"} State
- * @typedef {Record<State, number>} Counts
- * @typedef {Record<string, number | string>} Settings
- * @typedef {{name: string, settings: Settings, counts: Counts & {oldest_age_seconds: number}}} Queue
- * @typedef {object} Message
- * @property {string} id
- * @property {string} body
- * @property {State} state
- * @property {number} priority
- * @property {number} receive_count
- * @property {string} sent_at
- * @property {string} visible_at
- * @property {string} expires_at
- * @property {string} [origin]
- * @property {{name: string, value: string}[]} [properties]
- */
+// Calls to the JSON API, and the credentials that they carry.
 
 /** @type {State[]} */
-export const STATES = ["ready", "leased", "delayed"];
+export const STATES = ["ready", "leased", "delayed", "waiting"];
 
+/** @param {Counts} counts */
+export const totalOf = (counts) => STATES.reduce((sum, state) => sum + counts[state], 0);
+
+/** A failed call. Its message is a sentence for the user, and its code is the API's or "unreachable". */
 export class Problem extends Error {
   /** @param {string} code @param {string} detail */
   constructor(code, detail) {
-    super(detail.charAt(0).toUpperCase() + detail.slice(1));
+    super(`${detail.charAt(0).toUpperCase()}${detail.slice(1)}${detail.endsWith(".") ? "" : "."}`);
     this.code = code;
   }
 }
 
-/** The key lasts as long as the tab, and is in no cookie that another site could have sent. */
+/** The key lasts as long as the tab. It is not a cookie, so no other site can make the browser send it. */
 export const session = {
   /** @returns {Credentials | null} */
   get: () => JSON.parse(sessionStorage.getItem("dibsq") ?? "null"),
@@ -40,42 +25,108 @@ export const session = {
 
 let clockOffset = 0;
 
-/** The server's time, by which leases end. */
+/** The time on the server's clock, which is the one that ends leases. */
 export const serverNow = () => Date.now() + clockOffset;
 
+/** A read is cheap to repeat. A write gets longer than the server's own limit, so that its outcome is known. */
+const [READ_TIMEOUT_MS, WRITE_TIMEOUT_MS] = [15_000, 35_000];
+
 /**
+ * Resolves to the reply's JSON, or to its status if it has no body. Rejects with a Problem.
  * @param {string} method
  * @param {string} path what follows "queues"
  * @param {object} [body]
+ * @param {{credentials?: Credentials | null, headers?: Record<string, string>}} [options]
  * @returns {Promise<any>}
  */
-export async function call(method, path, body, credentials = session.get()) {
+export async function call(method, path, body, { credentials = session.get(), headers } = {}) {
+  const unreachable = (/** @type {string} */ what) =>
+    new Problem("unreachable", method === "GET" ? what : `${what}, so this may or may not have taken effect`);
   const basic = String.fromCharCode(...new TextEncoder().encode(`${credentials?.name}:${credentials?.key}`));
-  const response = await fetch(`v1/queues${path}`, {
-    method,
-    body: body ? JSON.stringify(body) : null,
-    headers: { Authorization: `Basic ${btoa(basic)}` },
-    credentials: "omit", // or a 401 opens the browser's own password box
-    signal: AbortSignal.timeout(35_000),
-  }).catch(() => {
-    const advice = method === "GET" ? "check that it is running" : "this may or may not have taken effect";
-    throw new Problem("unreachable", `the server cannot be reached; ${advice}`);
-  });
-  // Date has whole seconds, so only a larger difference is the clocks'.
+  let response, text;
+  try {
+    response = await fetch(`v1/queues${path}`, {
+      method,
+      body: body ? JSON.stringify(body) : null,
+      headers: { ...headers, Authorization: `Basic ${btoa(basic)}` },
+      credentials: "omit", // otherwise a 401 opens the browser's own password box
+      signal: AbortSignal.timeout(method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
+    });
+    text = await response.text();
+  } catch {
+    throw unreachable("the server cannot be reached");
+  }
+
+  // A proxy's sign-in page or rate limit can have any status and any body, so only dibsq's own replies are trusted.
+  const reply = text === "" ? response.status : parse(text);
+  if (!response.ok && typeof reply?.code === "string" && typeof reply.detail === "string") {
+    throw new Problem(reply.code, reply.detail);
+  }
+  if (!response.ok || reply === undefined || !response.headers.has("x-dibsq-request-id")) {
+    throw unreachable(`something in front of dibsq answered instead, with HTTP ${response.status}`);
+  }
+
+  // The Date header has whole seconds, so only a larger difference means that the clocks disagree.
   const offset = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
   clockOffset = Math.abs(offset) > 2000 ? offset : 0;
-
-  if (!response.headers.get("Content-Type")?.includes("json")) {
-    if (response.ok) return response.status;
-    throw new Problem("unreachable", `something in front of dibsq answered HTTP ${response.status}`);
-  }
-  const reply = await response.json();
-  if (!response.ok) throw new Problem(reply.code, reply.detail);
   return reply;
 }
 
-/** @param {string} name */
-export const pathOf = (name) => `/${encodeURIComponent(name)}`;
+/** @param {string} text */
+function parse(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
 
-/** A query string without the empty values. @param {Record<string, string>} values */
-export const query = (values) => `?${new URLSearchParams(Object.entries(values).filter(([, value]) => value !== ""))}`;
+/**
+ * Resolves to the Problem instead of rejecting, if it has one of the expected codes.
+ * @template Reply
+ * @param {Promise<Reply>} reply
+ * @param {string[]} codes
+ * @returns {Promise<Reply | Problem>}
+ */
+export const expecting = (reply, ...codes) =>
+  reply.catch((failure) =>
+    failure instanceof Problem && codes.includes(failure.code) ? failure : Promise.reject(failure),
+  );
+
+/** A filtered page may be short or empty. This limits how many are read for one screenful. */
+const MAX_PAGES = 10;
+
+/**
+ * Follows cursors until it has `limit` queues or messages, or has read MAX_PAGES pages.
+ * @param {string} path
+ * @param {Record<string, string>} filters
+ * @param {number} limit
+ * @param {string} cursor
+ * @returns {Promise<{items: any[], cursor: string, scanned: number}>}
+ */
+export async function collect(path, filters, limit, cursor = "") {
+  const items = [];
+  let [pages, scanned] = [0, 0];
+  do {
+    const page = await call("GET", path + query({ ...filters, limit: String(limit - items.length), cursor }));
+    items.push(...(page.queues ?? page.messages));
+    scanned += page.scanned ?? 0;
+    cursor = page.cursor ?? "";
+  } while (cursor !== "" && items.length < limit && ++pages < MAX_PAGES);
+  return { items, cursor, scanned };
+}
+
+/** The path of a queue, or of one of its messages. @param {string} queue */
+export const pathOf = (queue, id = "") => `/${encodeURIComponent(queue)}${id && `/messages/${encodeURIComponent(id)}`}`;
+
+/** The console's address for a queue, or for one of its messages. @param {string} queue */
+export const linkTo = (queue, id = "") => `#/queues${pathOf(queue, id)}`;
+
+/** The name of a queue's dead-letter queue, unless its settings name another. @param {string} queue */
+export const poisonOf = (queue) => queue.replace(/(\.fifo)?$/, "-poison$1");
+
+/** A query string that leaves out empty values. @param {Record<string, string>} values */
+export function query(values) {
+  const text = String(new URLSearchParams(Object.entries(values).filter(([, value]) => value !== "")));
+  return text && `?${text}`;
+}

@@ -18,13 +18,30 @@ export function h(tag, properties = {}, ...children) {
 /** @param {string} label @param {() => void} onclick */
 export const button = (label, onclick, className = "") => h("button", { type: "button", className, onclick }, label);
 
-/** Leaves an unchanged text alone, so that a selection in it survives. @param {Node} node @param {string} text */
+/** @param {string} href @param {Child[]} children */
+export const link = (href, ...children) => h("a", { href }, ...children);
+
+/** Terms and their values, without those that have no value. @param {[term: string, ...value: Child[]][]} rows */
+export const facts = (rows) =>
+  rows.filter(([, value]) => value).map(([term, ...value]) => h("div", {}, h("dt", {}, term), h("dd", {}, ...value)));
+
+/**
+ * Gives parent new children, unless they look the same as those it has. That keeps the focus and any selected text.
+ * @param {HTMLElement} parent
+ * @param {Child[]} children
+ */
+export function setChildren(parent, ...children) {
+  const next = h("div", {}, ...children);
+  if (next.innerHTML !== parent.innerHTML) parent.replaceChildren(...next.childNodes);
+}
+
+/** Leaves unchanged text alone, so that a selection in it survives. @param {Node} node @param {string} text */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
 /**
- * Returns a function that makes parent show a list. An item keeps its element, and so its focus and whether it is open.
+ * Returns a function that shows a list in parent. Each item keeps its element, and with it its focus and open state.
  * @template Item
  * @param {HTMLElement} parent
  * @param {(item: Item) => string} keyOf
@@ -46,42 +63,5 @@ export function keyedList(parent, keyOf, create) {
       row.update(item);
       if (parent.children[i] !== row.element) parent.insertBefore(row.element, parent.children[i] ?? null);
     }
-  };
-}
-
-/** Previous and Next for a list that is read by cursor. @param {() => void} reload */
-export function pager(reload) {
-  /** @type {string[]} */
-  const trail = [];
-  let following = "";
-  let turning = false;
-  /** @param {() => unknown} move */
-  const turn = (move) => () => {
-    if (turning) return;
-    turning = true;
-    move();
-    reload();
-  };
-  const previous = button(
-    "Previous page",
-    turn(() => trail.pop()),
-  );
-  const next = button(
-    "Next page",
-    turn(() => trail.push(following)),
-  );
-  const element = h("nav", { className: "pager", ariaLabel: "Pages", hidden: true }, previous, next);
-  return {
-    element,
-    cursor: () => trail.at(-1) ?? "",
-    rewind: () => void trail.splice(0),
-    /** @param {string | undefined} cursor of the page after the one that is shown */
-    shown(cursor) {
-      following = cursor ?? "";
-      previous.disabled = trail.length === 0;
-      next.disabled = following === "";
-      element.hidden = previous.disabled && next.disabled;
-      turning = false;
-    },
   };
 }

@@ -6,7 +6,7 @@ export const number = (count) => count.toLocaleString("en");
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** In its two largest units, such as "4m 5s". @param {number} seconds */
+/** A duration in its two largest units, such as "4m 5s". @param {number} seconds */
 export function duration(seconds) {
   /** @param {number} large @param {string} largeUnit @param {number} small @param {string} smallUnit */
   const pair = (large, largeUnit, small, smallUnit) => {
@@ -18,9 +18,15 @@ export function duration(seconds) {
   return seconds < 86400 ? pair(3600, "h", 60, "m") : pair(86400, "d", 3600, "h");
 }
 
+/** @param {number} count @param {boolean | undefined} approximate */
+export const estimate = (count, approximate) => `${approximate && count > 0 ? "≈" : ""}${number(count)}`;
+
+/** In the reader's time zone. The API gives the year 9999 for "never". @param {string} time */
+export const localTime = (time) => (time.startsWith("9999") ? "never" : new Date(time).toLocaleString());
+
 const MAX_INDENT = 32;
 
-/** Indents the tokens as they stand: parsing and printing would round a 64-bit id. @param {string} text */
+/** Indents the text's own tokens, because parsing and printing it would round a 64-bit id. @param {string} text */
 export function formatJSON(text) {
   try {
     JSON.parse(text);
@@ -37,7 +43,7 @@ export function formatJSON(text) {
   });
 }
 
-/** Text if the bytes are UTF-8, and otherwise hex. @param {string} text */
+/** Returns text if the bytes are UTF-8, and hex otherwise. @param {string} text */
 export function decodeBase64(text) {
   let bytes;
   try {

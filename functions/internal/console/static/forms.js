@@ -1,60 +1,116 @@
-// Labelled fields, and a form that shows the server's refusal beside them.
+// Labelled fields, and forms and dialogs that show the server's refusal beside them.
 
 import { button, h } from "./dom.js";
+import { notify } from "./notice.js";
 
 /** @import {Child} from "./dom.js" */
-/** @typedef {Record<string, string | number>} Values */
+/** @typedef {Record<string, string | number | boolean>} Values */
+/** @typedef {{verb: string, danger?: boolean, submit: (values: Values) => Promise<unknown>}} Action */
 
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control, hint = "") =>
   h("label", { className: "field" }, h("span", {}, label), control, hint !== "" && h("small", {}, hint));
 
+/** Fields side by side, where there is room. @param {Child[]} children */
+export const fields = (...children) => h("div", { className: "fields" }, ...children);
+
+/** @param {string} summary @param {Child[]} children */
+export const folded = (summary, ...children) => h("details", {}, h("summary", {}, summary), ...children);
+
 /** @param {string} name @param {Partial<HTMLInputElement>} properties */
 export const input = (name, properties = {}) =>
   h("input", { name, autocomplete: "off", autocapitalize: "none", spellcheck: false, ...properties });
 
-/** Fields that are left empty are left out. @param {HTMLFormElement} element */
+/** @param {string} name @param {[value: string, label: string][]} options @param {string} chosen */
+export const select = (name, options, chosen) =>
+  h("select", { name }, ...options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+
+/** Leaves out inputs that are empty or not ticked. @param {HTMLFormElement} element */
 function valuesOf(element) {
   /** @type {Values} */
   const values = {};
   for (const control of element.elements) {
-    if (control instanceof HTMLTextAreaElement) values[control.name] = control.value;
-    if (!(control instanceof HTMLInputElement) || control.value.trim() === "") continue;
-    values[control.name] = control.type === "number" ? control.valueAsNumber : control.value.trim();
+    if (control instanceof HTMLTextAreaElement || control instanceof HTMLSelectElement) {
+      values[control.name] = control.value;
+    } else if (control instanceof HTMLInputElement && control.type === "checkbox") {
+      if (control.checked) values[control.name] = true;
+    } else if (control instanceof HTMLInputElement && control.value.trim() !== "") {
+      values[control.name] = control.type === "number" ? control.valueAsNumber : control.value.trim();
+    }
   }
   return values;
 }
 
-/**
- * @param {{verb: string, danger?: boolean, submit: (values: Values) => Promise<void>, other?: Child}} action
- * @param {Child[]} content
- */
-export function form({ verb, danger, submit, other }, ...content) {
+/** @param {Action} action @param {Child[]} content */
+export function form({ verb, danger, submit }, ...content) {
   const error = h("p", { className: "error", role: "alert" });
   const confirm = h("button", { className: danger ? "primary danger" : "primary" }, verb);
-  const element = h("form", {}, ...content, error, h("div", { className: "actions" }, other, confirm));
+  const actions = h("div", { className: "actions" }, confirm);
+  const element = h("form", { oninput: () => error.replaceChildren() }, ...content, error, actions);
+
+  /** @param {Error} failure */
+  const fail = (failure) => {
+    // The user may have left the page while the request was in flight.
+    if (!element.isConnected) return notify(failure);
+    error.textContent = failure.message;
+    error.scrollIntoView({ block: "center" });
+  };
+  // The browser cannot point at an invalid field that is folded away.
+  const unfold = (/** @type {Event} */ { target }) =>
+    /** @type {Element} */ (target).closest("details")?.setAttribute("open", "");
+  element.addEventListener("invalid", unfold, { capture: true });
   element.onsubmit = async (event) => {
     event.preventDefault();
-    // Not `disabled`, which would drop the keyboard's focus.
+    // Setting `disabled` instead would take the keyboard's focus away.
     if (confirm.ariaDisabled) return;
     confirm.ariaDisabled = "true";
-    error.textContent = "";
-    await submit(valuesOf(element)).catch((/** @type {Error} */ failure) => error.append(failure.message));
+    error.replaceChildren();
+    await submit(valuesOf(element)).catch(fail);
     confirm.ariaDisabled = null;
   };
-  return element;
+  return { element, confirm, fail };
 }
 
 /**
- * A form in a modal dialog, which closes once it has been submitted.
+ * Shows a form in a modal dialog, which closes once the action has succeeded.
  * @param {string} title
- * @param {Parameters<typeof form>[0]} action
- * @param {Child[]} content
+ * @param {Action} action
+ * @param {Child[] | Promise<Child[]>} content a promise if it shows data from the server, which must then be fresh
  */
-export function dialog(title, action, ...content) {
+export async function dialog(title, action, content) {
   const element = h("dialog", { ariaLabel: title, onclose: () => element.remove() }, h("h2", {}, title));
-  const submit = (/** @type {Values} */ values) => action.submit(values).then(() => element.close());
-  element.append(form({ ...action, submit, other: button("Cancel", () => element.close()) }, ...content));
+  const cancel = button("Cancel", () => element.close());
+  const working = h("span", { className: "muted", role: "status" });
+
+  /** A request that has been sent cannot be called back, so the dialog must not offer to. @param {boolean} sent */
+  const setSent = (sent) => {
+    cancel.hidden = sent;
+    working.textContent = sent ? "Waiting for the server…" : "";
+    element.setAttribute("closedby", sent ? "none" : "closerequest");
+    element.oncancel = () => !sent; // for browsers without closedby
+  };
+  /** @param {Values} values */
+  const submit = async (values) => {
+    setSent(true);
+    await action.submit(values).finally(() => setSent(false));
+    element.close();
+  };
+
+  const placeholder = h("p", { className: "muted" }, "Loading…");
+  const { element: formElement, confirm, fail } = form({ ...action, submit }, placeholder);
+  confirm.before(working, cancel);
+  confirm.ariaDisabled = "true";
+  element.append(formElement);
+  notify();
   document.body.append(element);
   element.showModal();
+  try {
+    placeholder.replaceWith(...h("div", {}, ...(await content)).childNodes);
+  } catch (failure) {
+    placeholder.remove();
+    return fail(/** @type {Error} */ (failure));
+  }
+  confirm.ariaDisabled = null;
+  // Without a field the focus stays on Cancel, so that a stray Enter destroys nothing.
+  /** @type {HTMLElement | null} */ (element.querySelector("input, textarea"))?.focus();
 }

@@ -1,35 +1,10 @@
+// Signing in, and looking at queues and messages.
+
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { formatJSON } from "../../functions/internal/console/static/format.js";
-import { api, key, launch, url } from "./browser.js";
-
-const browser = await launch();
-after(() => browser.close());
-
-/** Opens the console. The test fails on a script error, a breach of the policy, or a request to elsewhere. */
-async function open(t, { hash = "", signIn = true, ...options } = {}) {
-  const page = await browser.newPage(options);
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (line) => /Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
-  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-  await page.clock.install();
-  await page.goto(`${url}/_dibsq${hash}`);
-  if (signIn) await click(page, "Use the development account");
-  return page;
-}
-
-const click = (page, name) => page.getByRole("button", { name, exact: true }).last().click();
-const shows = (page, text) => page.getByText(text).first().waitFor();
-
-async function fill(queue, settings, ...bodies) {
-  await api("PUT", `/${queue}`, settings);
-  if (bodies.length > 0) await api("POST", `/${queue}/batch`, { messages: bodies.map((body) => ({ body })) });
-}
+import { api, key, url } from "./browser.js";
+import { click, confirm, fill, open, poll, press, shows } from "./steps.js";
 
 test("a wrong key is refused, a right one survives a reload, and signing out forgets it", async (t) => {
   const page = await open(t, { signIn: false });
@@ -39,7 +14,7 @@ test("a wrong key is refused, a right one survives a reload, and signing out for
   await shows(page, "The account or its key is wrong");
   await page.getByLabel("Key").fill(` ${key} `);
   await click(page, "Sign in");
-  await shows(page, "No queues yet");
+  await shows(page, "New queue");
   await page.reload();
   await click(page, "Sign out");
   assert.ok(!(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).includes(key));
@@ -47,18 +22,17 @@ test("a wrong key is refused, a right one survives a reload, and signing out for
 
 test("a queue is created and sent to by keyboard alone", async (t) => {
   const page = await open(t, { signIn: false });
-  const press = async (...keys) => {
-    for (const name of keys) await page.keyboard.press(name);
-  };
   await shows(page, "Use the development account");
-  await press("Tab", "Enter");
+  await press(page, "Tab", "Enter");
   await shows(page, "New queue");
-  await press("Tab", "Tab", "Enter");
+  await press(page, "Tab", "Tab", "Enter");
+  await page.getByLabel("Name").and(page.locator(":focus")).waitFor();
   await page.keyboard.type("typed\n");
   await shows(page, "No messages here");
-  await press("Tab", "Enter");
+  await press(page, "Tab", "Enter");
+  await page.locator("textarea:focus").waitFor();
   await page.keyboard.type("hello");
-  await press("Tab", "Tab", "Tab", "Tab", "Enter");
+  await press(page, "Tab", "Tab", "Tab", "Enter");
   await shows(page, "Sent message");
   assert.equal((await api("GET", "/typed/messages")).messages[0].body, "hello");
 });
@@ -78,8 +52,8 @@ test("HTML in a message stays text, in every view", async (t) => {
     const row = page.getByRole("listitem").nth(i);
     if (!(await row.getByLabel(view, { exact: true }).isVisible())) await row.locator("summary").click();
     await row.getByLabel(view, { exact: true }).check();
-    await row.locator("pre", { hasText: /./ }).waitFor();
-    assert.equal(await row.locator("pre").textContent(), expected);
+    await row.getByLabel("Body", { exact: true }).waitFor();
+    assert.equal(await row.getByLabel("Body", { exact: true }).textContent(), expected);
   }
   assert.equal(await page.locator("main img, main script").count(), 0);
   assert.equal(await page.title(), "markup · dibsq");
@@ -93,16 +67,16 @@ test("formatted JSON keeps every digit", () => {
 test("counts, the chart and a lease's countdown are live", async (t) => {
   await fill("live", {}, "a", "b", "c");
   const page = await open(t);
-  await page.getByLabel("Name starts with").fill("live");
+  await page.getByLabel("Filter by name").fill("live");
   await page.getByRole("row", { name: "live 3 0 0" }).waitFor();
   await api("POST", "/live/receive", { lease_seconds: 600 });
   await api("POST", "/live/messages", { body: "d", delay_seconds: 600 });
-  await page.clock.fastForward(31_000);
+  await poll(page);
   await page.getByRole("row", { name: "live 2 1 1" }).waitFor();
   const heights = await page.locator("polyline.leased").evaluate((line) => [...line.points].map(({ y }) => y));
   assert.ok(heights.at(-1) < heights[0], `the leased line rises: ${heights}`);
 
-  await page.getByRole("link", { name: "live" }).click();
+  await page.getByRole("link", { name: "live", exact: true }).click();
   await shows(page, /lease ends in (9m|10m)/);
   await shows(page, "1 receive");
   await page.getByLabel("Live", { exact: true }).uncheck();
@@ -126,8 +100,7 @@ test("settings, redrive, purge and delete", async (t) => {
   await api("POST", "/mail/receive");
   await page.goto(`${url}/_dibsq/#/queues/mail-poison`);
   await page.getByRole("heading", { name: "mail-poison" }).waitFor();
-  await click(page, "Redrive");
-  await click(page, "Redrive");
+  await confirm(page, "Redrive");
   await shows(page, "Moved 1 message.");
 
   await page.goBack();
@@ -135,11 +108,9 @@ test("settings, redrive, purge and delete", async (t) => {
   await click(page, "Purge");
   await click(page, "Cancel");
   assert.equal((await api("GET", "/mail")).counts.ready, 1);
-  await click(page, "Purge");
-  await click(page, "Purge");
+  await confirm(page, "Purge");
   await shows(page, "No messages here");
-  await click(page, "Delete");
-  await click(page, "Delete");
+  await confirm(page, "Delete");
   await shows(page, "New queue");
   await assert.rejects(api("GET", "/mail"), /no-queue/);
 });
@@ -149,6 +120,7 @@ test("messages come in pages, which fit a phone in dark mode", async (t) => {
   await fill(queue, {}, ...Array.from({ length: 30 }, (_, i) => `${i}-${"x".repeat(300)}`));
   const page = await open(t, { colorScheme: "dark", viewport: { width: 360, height: 700 } });
   const width = () => page.evaluate(() => document.documentElement.scrollWidth);
+  await page.getByLabel("Filter by name").fill("qqq");
   await shows(page, queue);
   assert.equal(await width(), 360);
   await page.getByRole("link", { name: queue }).click();
@@ -163,11 +135,11 @@ test("a missing queue and a lost server are explained, and the page recovers", a
   const page = await open(t, { hash: "#/queues/later" });
   await shows(page, "The queue does not exist.");
   await page.route("**/v1/**", (route) => route.abort());
-  await page.clock.fastForward(31_000);
+  await poll(page);
   await shows(page, "The server cannot be reached");
   await fill("later", {}, "at last");
   await page.unrouteAll();
-  await page.clock.fastForward(31_000);
+  await poll(page);
   await shows(page, "at last");
   assert.equal(await page.getByRole("alert").textContent(), "");
 });

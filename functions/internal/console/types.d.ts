@@ -1,0 +1,48 @@
+// The shapes of the JSON API that the console reads. docs/openapi.yaml describes them in full.
+
+type Credentials = { name: string; key: string };
+
+type State = "ready" | "leased" | "delayed" | "waiting";
+
+type Counts = Record<State, number> & { approximate?: boolean };
+
+type Settings = Record<string, unknown> & {
+  lease_seconds: number;
+  retention_seconds: number;
+  max_receives: number;
+  dead_letter_queue: string;
+};
+
+type Queue = { name: string; settings: Settings; counts: Counts & { oldest_age_seconds: number } };
+
+type Message = {
+  id: string;
+  body: string;
+  state: State;
+  priority: number;
+  receive_count: number;
+  sent_at: string;
+  visible_at: string;
+  expires_at: string;
+  group?: string;
+  dedup_id?: string;
+  origin?: string;
+  last_error?: string;
+  dead_letter?: { reason: "max-receives" | "rejected"; at: string; receive_count: number };
+  properties?: { name: string; value: string }[];
+};
+
+type Push = Record<string, unknown> & {
+  url: string;
+  format: string;
+  concurrency: number;
+  paused: boolean;
+  secret?: string;
+  second_secret?: string;
+  status: {
+    state: "active" | "paused" | "backing-off" | "not-allowed";
+    retry_at?: string;
+    last_error?: string;
+    last_error_at?: string;
+  };
+};

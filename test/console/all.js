@@ -1,0 +1,5 @@
+// Runs every browser test in one process, so that Chromium starts once. console_test.go provides the server.
+
+import "./viewing.test.js";
+import "./faults.test.js";
+import "./repair.test.js";
