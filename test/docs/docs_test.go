@@ -44,6 +44,18 @@ func TestExamplesRun(t *testing.T) {
 	}
 }
 
+// The page's examples follow on from each other, and their comments say what they print.
+func TestTheExamplesOfOrderRunInTurn(t *testing.T) {
+	t.Parallel()
+	var script string
+	for _, holding := range []string{"queue create orders", "message release", "card declined", "--dedup-id"} {
+		script += harness.Example(t, "docs/order.md", holding)
+	}
+	env := []string{"DIBSQ_URL=" + harness.Serve(t, ":memory:").URL, "PATH=" + filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH")}
+	require.Regexp(t, `(?s)\nalice: pay\nbob: pay\nleased\nwaiting\n.*card declined\nready\n.*alice: ship\nalice: pay\n.*\ntrue\n$`,
+		harness.Output(t, harness.Command(env, "bash", "-euo", "pipefail", "-c", script)))
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(harness.Path("docs", "*.md"))
 	require.NoError(t, err)
