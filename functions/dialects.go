@@ -11,6 +11,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/console"
 	"github.com/dibsq/dibsq/functions/internal/mns"
 	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/functions/internal/sqs"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/internal/devaccount"
 )
@@ -32,6 +33,7 @@ func (h *Handler) newDialects(config Config) dialects {
 		jsonAPI,
 		health{h},
 		console.Console{Public: publicCredentials(accounts)},
+		sqs.New(queues, accounts),
 		mns.New(queues, accounts),
 		// Azure's requests have no mark of their own, so it comes last and takes the rest.
 		azure.New(queues, accounts, config.LeasePastExpiry),

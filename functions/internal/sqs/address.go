@@ -2,19 +2,15 @@ package sqs
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
 // accountNumber stands in every URL and ARN. The access key decides whose queue is meant.
 const accountNumber = "000000000000"
 
-const (
-	fifoSuffix    = ".fifo"
-	maxNameLength = 80
-)
-
-var nameForm = regexp.MustCompile(`^[\w-]+(\.fifo)?$`)
+const fifoSuffix = ".fifo"
 
 // isFIFO tells a queue's kind from its name, so that no call has to look it up.
 func isFIFO(name string) bool { return strings.HasSuffix(name, fifoSuffix) }
@@ -39,7 +35,7 @@ func nameInURL(address string) string {
 // nameInARN ignores the partition, the region and the account.
 func nameInARN(arn string) (name string, ok bool) {
 	parts := strings.SplitN(arn, ":", 6)
-	if len(parts) != 6 || parts[0] != "arn" || parts[2] != "sqs" || !nameForm.MatchString(parts[5]) {
+	if len(parts) != 6 || parts[0] != "arn" || parts[2] != "sqs" || queue.CheckName(parts[5]) != nil {
 		return "", false
 	}
 	return parts[5], true

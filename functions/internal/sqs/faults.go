@@ -98,14 +98,3 @@ func invalidValue(value any, parameter, reason string) fault {
 func wrongQueueKind(value any, parameter string) fault {
 	return invalidValue(value, parameter, "The request include parameter that is not valid for this queue type.")
 }
-
-// checkRange admits a nil value, which is left to its default.
-func checkRange(value *int64, parameter string, least, most int64) error {
-	switch {
-	case value == nil || least <= *value && *value <= most:
-		return nil
-	case least == 0:
-		return invalidValue(*value, parameter, fmt.Sprintf("Must be >= 0 and <= %d, if provided.", most))
-	}
-	return invalidValue(*value, parameter, fmt.Sprintf("Must be between %d and %d, if provided.", least, most))
-}

@@ -1,7 +1,6 @@
 package sqs
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,7 +9,6 @@ import (
 const (
 	maxMessageAttributes   = 10
 	maxAttributeNameLength = 256
-	maxNumberDigits        = 38
 
 	stringType = "String"
 	numberType = "Number"
@@ -111,22 +109,6 @@ func (v attributeValue) check(subject string) error {
 		return invalidParameter("Can't cast the value of message %s to a number of at most %d digits.", subject, maxNumberDigits)
 	}
 	return nil
-}
-
-var numberForm = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
-
-func isNumber(text string) bool {
-	match := numberForm.FindStringSubmatch(text)
-	return match != nil && len(strings.Trim(strings.Replace(match[1], ".", "", 1), "0")) <= maxNumberDigits
-}
-
-const allowedCharacters = "The allowed characters are #x9 | #xA | #xD | #x20 to #xD7FF | #xE000 to #xFFFD | #x10000 to #x10FFFF, in UTF-8."
-
-// isValidText reports whether text has only the characters that SQS allows, which are those of XML.
-func isValidText(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
-		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
-	})
 }
 
 // selects reports whether an item of MessageAttributeNames asks for the attribute called name.

@@ -17,6 +17,9 @@ type onQueue struct {
 
 func (q *onQueue) queueURL() string { return q.QueueURL }
 
+// isBatch is for users' policies, which can tell calls on several messages from the rest.
+func (*onQueue) isBatch() bool { return false }
+
 type paging struct {
 	MaxResults *int64
 	NextToken  string
@@ -149,6 +152,10 @@ type receiveInput struct {
 	AttemptID                   *string  `json:"ReceiveRequestAttemptId"`
 }
 
+func (in *receiveInput) isBatch() bool {
+	return in.MaxNumberOfMessages != nil && *in.MaxNumberOfMessages > 1
+}
+
 type receiveOutput struct {
 	Messages []incoming `json:",omitempty" query:"Message"`
 }
@@ -200,6 +207,8 @@ type batchInput[Entry any] struct {
 	onQueue
 	Entries []Entry `query:"*RequestEntry"`
 }
+
+func (*batchInput[Entry]) isBatch() bool { return true }
 
 type batchOutput[Result any] struct {
 	Successful []Result      `json:",omitempty" query:"*ResultEntry"`

@@ -2,6 +2,7 @@ package sqs
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
@@ -23,12 +24,17 @@ func translate(err error) fault {
 	if e, ok := errors.AsType[*wire.QueryError](err); ok {
 		return malformedQuery("The parameter %.100s is not validly percent-encoded.", e.Name)
 	}
-	_, outOfRange := errors.AsType[*queue.RangeError](err)
+	if e, ok := errors.AsType[*queue.RangeError](err); ok {
+		return outOfRange(e)
+	}
+	if e, ok := errors.AsType[*handleError](err); ok {
+		return e.alone()
+	}
 	_, invalid := errors.AsType[queue.InvalidError](err)
 	switch {
 	case errors.Is(err, queue.ErrNoQueue):
 		return errNoQueue
-	case outOfRange, invalid, errors.Is(err, queue.ErrNameForm), errors.Is(err, queue.ErrNameLength):
+	case invalid, errors.Is(err, queue.ErrNameForm), errors.Is(err, queue.ErrNameLength):
 		return invalidParameter("One or more parameters are invalid. Reason: %v.", err)
 	}
 	switch failure := wire.FailureOf(err); failure.Status {
@@ -39,4 +45,12 @@ func translate(err error) fault {
 	default:
 		return invalidParameter("One or more parameters are invalid. Reason: %s.", failure.Message)
 	}
+}
+
+func outOfRange(e *queue.RangeError) fault {
+	reason := "Must be between %d and %d, if provided."
+	if e.Range.Min == 0 {
+		reason = "Must be >= %d and <= %d, if provided."
+	}
+	return invalidValue(e.Value, e.Range.Name, fmt.Sprintf(reason, e.Range.Min, e.Range.Max))
 }

@@ -1,0 +1,174 @@
+package sqs
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+const (
+	handleParameter = "ReceiptHandle"
+
+	expiredReason = "The receipt handle has expired"
+	goneReason    = "Message does not exist or is not available for visibility timeout change"
+)
+
+// handleError is a well-formed handle that was refused. SQS words it differently inside a batch.
+type handleError struct {
+	handle, reason string
+}
+
+func (e *handleError) Error() string { return e.reason }
+
+func (e *handleError) alone() fault { return invalidValue(e.handle, handleParameter, e.reason+".") }
+
+func (e *handleError) inBatch() fault { return invalidHandle("%s", e.reason) }
+
+func parseHandle(handle string) (queue.Receipt, error) {
+	if handle == "" {
+		return queue.Receipt{}, missingParameter(handleParameter)
+	}
+	receipt, err := queue.ParseReceipt(handle)
+	if err != nil {
+		return receipt, invalidHandle(`The input receipt handle "%.200s" is not a valid receipt handle.`, handle)
+	}
+	return receipt, nil
+}
+
+func (r *request) changeVisibility(input *changeInput) (none, error) {
+	outcomes, err := r.changeAll(input.visibilityChange)
+	if err != nil {
+		return none{}, err
+	}
+	return none{}, outcomes[0]
+}
+
+func (r *request) changeBatch(input *batchInput[changeEntry]) (output batchOutput[entryID], err error) {
+	if err := checkEntries(r.Operation, input.Entries); err != nil {
+		return output, err
+	}
+	changes := make([]visibilityChange, len(input.Entries))
+	for i, entry := range input.Entries {
+		changes[i] = entry.visibilityChange
+	}
+	outcomes, err := r.changeAll(changes...)
+	for i, outcome := range outcomes {
+		output.add(input.Entries[i].entryID, input.Entries[i].entryID, outcome)
+	}
+	return output, err
+}
+
+func (c visibilityChange) extension() (queue.Extension, error) {
+	receipt, err := parseHandle(c.ReceiptHandle)
+	if err != nil {
+		return queue.Extension{}, err
+	}
+	if c.VisibilityTimeout == nil {
+		return queue.Extension{}, missingParameter(visibilityRange.Name)
+	}
+	return queue.Extension{Receipt: receipt, Seconds: *c.VisibilityTimeout}, nil
+}
+
+// changeAll makes the changes in one turn on the store, and returns an outcome for each.
+func (r *request) changeAll(changes ...visibilityChange) ([]error, error) {
+	outcomes := make([]error, len(changes))
+	extensions := make([]queue.Extension, 0, len(changes))
+	for i, c := range changes {
+		var extension queue.Extension
+		if extension, outcomes[i] = c.extension(); outcomes[i] == nil {
+			extensions = append(extensions, extension)
+		}
+	}
+	if len(extensions) == 0 {
+		return outcomes, nil
+	}
+	refusals, err := r.queues().ExtendAll(r.ctx, r.ref(), extensions...)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range changes {
+		if outcomes[i] == nil {
+			outcomes[i], refusals = r.changeOutcome(c, refusals[0]), refusals[1:]
+		}
+	}
+	return outcomes, nil
+}
+
+func (r *request) changeOutcome(c visibilityChange, err error) error {
+	refused, ok := errors.AsType[*queue.RefusedError](err)
+	if !ok {
+		return err
+	}
+	r.Explain(refused)
+	switch {
+	case refused.Reason == queue.HeldTooLong:
+		return invalidValue(*c.VisibilityTimeout, visibilityRange.Name,
+			fmt.Sprintf("Total VisibilityTimeout for the message is beyond the limit [%d seconds]", maxHoldSeconds))
+	case isFIFO(r.Queue) && refused.Reason != queue.Gone:
+		return &handleError{c.ReceiptHandle, expiredReason}
+	}
+	return &handleError{c.ReceiptHandle, goneReason}
+}
+
+func (r *request) deleteMessage(input *deleteInput) (none, error) {
+	outcomes, err := r.deleteAll(input.ReceiptHandle)
+	if err != nil {
+		return none{}, err
+	}
+	return none{}, outcomes[0]
+}
+
+func (r *request) deleteBatch(input *batchInput[deleteEntry]) (output batchOutput[entryID], err error) {
+	if err := checkEntries(r.Operation, input.Entries); err != nil {
+		return output, err
+	}
+	handles := make([]string, len(input.Entries))
+	for i, entry := range input.Entries {
+		handles[i] = entry.ReceiptHandle
+	}
+	outcomes, err := r.deleteAll(handles...)
+	for i, outcome := range outcomes {
+		output.add(input.Entries[i].entryID, input.Entries[i].entryID, outcome)
+	}
+	return output, err
+}
+
+// deleteAll deletes in one statement, and returns an outcome for every handle.
+func (r *request) deleteAll(handles ...string) ([]error, error) {
+	outcomes := make([]error, len(handles))
+	receipts := make([]queue.Receipt, 0, len(handles))
+	for i, handle := range handles {
+		var receipt queue.Receipt
+		if receipt, outcomes[i] = parseHandle(handle); outcomes[i] == nil {
+			receipts = append(receipts, receipt)
+		}
+	}
+	if len(receipts) == 0 {
+		return outcomes, nil
+	}
+	refusals, err := r.queues().Delete(r.ctx, r.ref(), queue.Rules{}, receipts...)
+	if err != nil {
+		return nil, err
+	}
+	for i, handle := range handles {
+		if outcomes[i] == nil {
+			outcomes[i], refusals = r.deleteOutcome(handle, refusals[0]), refusals[1:]
+		}
+	}
+	return outcomes, nil
+}
+
+// deleteOutcome calls it a success when a stale handle deleted nothing, as SQS
+// does. The header x-dibsq-reason still tells the two apart.
+func (r *request) deleteOutcome(handle string, err error) error {
+	refused, ok := errors.AsType[*queue.RefusedError](err)
+	if !ok {
+		return err
+	}
+	r.Explain(refused)
+	if refused.Reason == queue.Lapsed {
+		return &handleError{handle, expiredReason}
+	}
+	return nil
+}

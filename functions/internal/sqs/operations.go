@@ -1,0 +1,99 @@
+package sqs
+
+import (
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+// operation decodes its input and runs. Its output is nil if it has none.
+type operation func(r *request, decode func(input any) error) (output any, err error)
+
+var operations = map[string]operation{
+	// These name their queue in some other way than by URL, and authorize the call themselves.
+	"CreateQueue":           serve((*request).createQueue),
+	"GetQueueUrl":           serve((*request).getQueueURL),
+	"ListQueues":            serve((*request).listQueues),
+	"StartMessageMoveTask":  serve((*request).startMove),
+	"ListMessageMoveTasks":  serve((*request).listMoves),
+	"CancelMessageMoveTask": serve((*request).cancelMove),
+
+	"DeleteQueue":                serveOnQueue((*request).deleteQueue, account.DeleteQueue),
+	"PurgeQueue":                 serveOnQueue((*request).purgeQueue, account.Purge),
+	"GetQueueAttributes":         serveOnQueue((*request).getAttributes, account.ReadQueue),
+	"SetQueueAttributes":         serveOnQueue((*request).setAttributes, account.ChangeQueue),
+	"ListDeadLetterSourceQueues": serveOnQueue((*request).listSources, account.ReadQueue),
+	"ListQueueTags":              serveOnQueue((*request).listTags, account.ReadQueue),
+	"TagQueue":                   serveOnQueue((*request).tag, account.ChangeQueue),
+	"UntagQueue":                 serveOnQueue((*request).untag, account.ChangeQueue),
+	"AddPermission":              serveOnQueue((*request).addPermission, account.ChangeQueue),
+	"RemovePermission":           serveOnQueue((*request).removePermission, account.ChangeQueue),
+
+	"SendMessage":                  serveOnQueue((*request).send, account.Send),
+	"SendMessageBatch":             serveOnQueue((*request).sendBatch, account.Send),
+	"ReceiveMessage":               serveOnQueue((*request).receive, account.Receive),
+	"DeleteMessage":                serveOnQueue((*request).deleteMessage, account.Delete),
+	"DeleteMessageBatch":           serveOnQueue((*request).deleteBatch, account.Delete),
+	"ChangeMessageVisibility":      serveOnQueue((*request).changeVisibility, account.Extend),
+	"ChangeMessageVisibilityBatch": serveOnQueue((*request).changeBatch, account.Extend),
+}
+
+func serve[In, Out any](handle func(*request, *In) (Out, error)) operation {
+	return func(r *request, decode func(any) error) (any, error) {
+		var input In
+		if err := decode(&input); err != nil {
+			return nil, err
+		}
+		output, err := handle(r, &input)
+		if _, isNone := any(output).(none); isNone {
+			return nil, err
+		}
+		return output, err
+	}
+}
+
+// queueInput is a pointer to an input that embeds onQueue.
+type queueInput[In any] interface {
+	*In
+	queueURL() string
+	isBatch() bool
+}
+
+// serveOnQueue finds the queue and checks the permission on it before the handler runs.
+func serveOnQueue[In, Out any, Input queueInput[In]](handle func(*request, Input) (Out, error), needs account.Permission) operation {
+	return serve(func(r *request, input *In) (output Out, err error) {
+		if err := r.addressByURL(Input(input).queueURL()); err != nil {
+			return output, err
+		}
+		if err := r.authorize(Input(input).isBatch(), needs); err != nil {
+			return output, err
+		}
+		r.Urgent = needs == account.Extend || needs == account.Delete
+		return handle(r, input)
+	})
+}
+
+// addressByURL takes the queue from a QueueUrl, or else from the request's own path.
+func (r *request) addressByURL(url string) error {
+	if url == "" {
+		if !r.isAtQueuePath() {
+			return missingParameter("QueueUrl")
+		}
+		url = r.Path()
+	}
+	return r.address(nameInURL(url))
+}
+
+// address sets the queue that the request is about. A name that no queue can
+// have is kept away from policies and from the log.
+func (r *request) address(name string) error {
+	if queue.CheckName(name) != nil {
+		return errNoQueue
+	}
+	r.Queue = name
+	return nil
+}
+
+// isAtQueuePath reports whether the path has an account and a queue.
+func (r *request) isAtQueuePath() bool { return strings.Contains(strings.Trim(r.Path(), "/"), "/") }

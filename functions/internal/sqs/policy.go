@@ -1,0 +1,172 @@
+package sqs
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+// A queue's Policy is stored so that it reads back, and is never evaluated.
+
+const (
+	maxPolicyBytes      = 8192
+	maxPolicyStatements = 20
+	maxGrantedActions   = 7
+)
+
+// readDocument decodes an attribute that holds a JSON object. It also returns the
+// text without white space, which is the form in which SQS gives it back.
+func readDocument(text string, document any) (compact string, ok bool) {
+	var buffer bytes.Buffer
+	if !isValidText(text) || json.Compact(&buffer, []byte(strings.TrimPrefix(text, byteOrderMark))) != nil {
+		return "", false
+	}
+	compact = buffer.String()
+	return compact, compact[0] == '{' && len(compact) <= maxPolicyBytes && json.Unmarshal(buffer.Bytes(), document) == nil
+}
+
+// statement is one statement of a policy. Its text is kept as it was written.
+type statement struct {
+	id, effect string
+	text       json.RawMessage
+}
+
+func (s *statement) UnmarshalJSON(text []byte) error {
+	var fields struct{ Sid, Effect string }
+	err := json.Unmarshal(text, &fields)
+	*s = statement{fields.Sid, fields.Effect, slices.Clone(text)}
+	return err
+}
+
+func (s statement) MarshalJSON() ([]byte, error) { return s.text, nil }
+
+// statements may be written as a list, or as a single object.
+type statements []statement
+
+func (all *statements) UnmarshalJSON(text []byte) error {
+	if text[0] == '{' {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+	}
+	return json.Unmarshal(text, (*[]statement)(all))
+}
+
+type policy struct {
+	Version   string `json:",omitempty"`
+	ID        string `json:"Id,omitempty"`
+	Statement statements
+}
+
+// readPolicy checks a policy, and returns the text to store.
+func (r *request) readPolicy(text string) (*string, error) {
+	if text == "" {
+		return nil, nil
+	}
+	var p policy
+	compact, ok := readDocument(text, &p)
+	if !ok || len(p.Statement) > maxPolicyStatements {
+		return nil, badAttribute(policyAttribute,
+			fmt.Sprintf("Must be a JSON policy of at most %d bytes and %d statements.", maxPolicyBytes, maxPolicyStatements))
+	}
+	dev := r.accounts.Development()
+	denies := slices.ContainsFunc(p.Statement, func(s statement) bool { return !strings.EqualFold(s.effect, "Allow") })
+	if denies && (dev == nil || dev.Account != r.Account) {
+		return nil, badAttribute(policyAttribute, "dibsq does not enforce a queue's Policy, so it takes only statements whose Effect is Allow. "+
+			"To deny something, use a user's policy in DIBSQ_USERS.")
+	}
+	return &compact, nil
+}
+
+func (r *request) addPermission(input *addPermissionInput) (none, error) {
+	grant, err := input.statement(queueARN(r.region, r.Queue))
+	if err != nil {
+		return none{}, err
+	}
+	return r.editPolicy(func(all statements) (statements, error) {
+		if slices.ContainsFunc(all, func(s statement) bool { return s.id == input.Label }) {
+			return nil, invalidValue(input.Label, "Label", "Already exists.")
+		}
+		return append(all, grant), nil
+	})
+}
+
+func (input *addPermissionInput) statement(resource string) (statement, error) {
+	switch {
+	case input.Label == "":
+		return statement{}, missingParameter("Label")
+	case !isIdentifier(input.Label):
+		return statement{}, invalidValue(input.Label, "Label", "Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length.")
+	case len(input.AccountIDs) == 0:
+		return statement{}, missingParameter("AWSAccountIds")
+	case len(input.Actions) == 0:
+		return statement{}, missingParameter("Actions")
+	case len(input.Actions) > maxGrantedActions:
+		return statement{}, overLimit("%d Actions were found, maximum allowed is %d.", len(input.Actions), maxGrantedActions)
+	}
+	var principals, actions []string
+	for _, id := range input.AccountIDs {
+		if len(id) != len(accountNumber) || !hasOnly(id, digits) {
+			return statement{}, invalidValue(id, "AWSAccountIds", "Must be 12 digits.")
+		}
+		principals = append(principals, "arn:aws:iam::"+id+":root")
+	}
+	for _, action := range input.Actions {
+		if action != "*" && !isIdentifier(action) {
+			return statement{}, invalidValue(action, "ActionName", "Must be the name of an action, or *.")
+		}
+		actions = append(actions, "SQS:"+action)
+	}
+	return statement{text: encodeJSON(map[string]any{
+		"Sid": input.Label, "Effect": "Allow", "Principal": map[string]any{"AWS": oneOrMany(principals)},
+		"Action": oneOrMany(actions), "Resource": resource,
+	})}, nil
+}
+
+// oneOrMany writes a list of one as its item, as AWS does in policies.
+func oneOrMany(items []string) any {
+	if len(items) == 1 {
+		return items[0]
+	}
+	return items
+}
+
+func (r *request) removePermission(input *removePermissionInput) (none, error) {
+	if input.Label == "" {
+		return none{}, missingParameter("Label")
+	}
+	return r.editPolicy(func(all statements) (statements, error) {
+		at := slices.IndexFunc(all, func(s statement) bool { return s.id == input.Label })
+		if at < 0 {
+			return nil, invalidValue(input.Label, "Label", "can't find label on existing policy.")
+		}
+		return slices.Delete(all, at, at+1), nil
+	})
+}
+
+// editPolicy removes the policy with its last statement.
+func (r *request) editPolicy(edit func(statements) (statements, error)) (none, error) {
+	q, err := r.queues().Get(r.ctx, r.ref())
+	if err != nil {
+		return none{}, err
+	}
+	fresh := policy{Version: "2008-10-17", ID: queueARN(r.region, r.Queue) + "/SQSDefaultPolicy"}
+	var p policy
+	if _, ok := readDocument(cmp.Or(q.Attributes[policyAttribute], string(encodeJSON(fresh))), &p); !ok {
+		// The JSON API stores attributes without reading them.
+		return none{}, badAttribute(policyAttribute, "The stored policy is not valid. Replace it with SetQueueAttributes.")
+	}
+	if p.Statement, err = edit(p.Statement); err != nil {
+		return none{}, err
+	}
+	var text *string
+	if len(p.Statement) > 0 {
+		if text, err = r.readPolicy(string(encodeJSON(p))); err != nil {
+			return none{}, err
+		}
+	}
+	return r.configure(queue.Change{Attributes: map[string]*string{policyAttribute: text}})
+}

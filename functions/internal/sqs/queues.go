@@ -1,0 +1,146 @@
+package sqs
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+func (r *request) createQueue(input *createQueueInput) (output queueURLOutput, err error) {
+	if r.isAtQueuePath() {
+		return output, invalidAction(r.Operation)
+	}
+	if err := checkNewName(input.QueueName, strings.EqualFold(input.Attributes[fifoAttribute], "true")); err != nil {
+		return output, err
+	}
+	r.Queue = input.QueueName
+	if err := r.authorize(false, account.CreateQueue); err != nil {
+		return output, err
+	}
+	if err := checkTags(input.Tags); err != nil {
+		return output, err
+	}
+	change, err := r.changeFor(input.Attributes)
+	if err != nil {
+		return output, err
+	}
+	wanted := changed(queue.Queue{Name: r.Queue, Settings: defaultSettings}, change)
+	if err := checkThroughputLimit(wanted); err != nil {
+		return output, err
+	}
+	q, created, err := r.queues().CreateWith(r.ctx, r.ref(), wanted.Settings, queue.Labels{Tags: input.Tags, Attributes: wanted.Attributes})
+	if err == nil && !created {
+		err = r.checkUnchanged(q, change, input.Attributes)
+	}
+	return queueURLOutput{queueURL(r.Origin(), r.Queue)}, err
+}
+
+func checkNewName(name string, fifo bool) error {
+	valid := len(name) <= maxIdentifierLength && isIdentifier(strings.TrimSuffix(name, fifoSuffix)) && isFIFO(name) == fifo
+	switch {
+	case name == "":
+		return missingParameter("QueueName")
+	case !valid && fifo:
+		return invalidParameter("The name of a FIFO queue can only include alphanumeric characters, hyphens, or underscores, " +
+			"must end with .fifo suffix and be 1 to 80 in length.")
+	case !valid:
+		return invalidParameter("Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length")
+	}
+	return nil
+}
+
+// checkUnchanged compares only the attributes that were sent with those of the existing queue.
+func (r *request) checkUnchanged(existing queue.Queue, change queue.Change, sent map[string]string) error {
+	has, wants := r.describe(existing), r.describe(changed(existing, change))
+	for _, name := range slices.Sorted(maps.Keys(sent)) {
+		if has[name] != wants[name] {
+			return queueExists("A queue already exists with the same name and a different value for attribute %s", name)
+		}
+	}
+	return nil
+}
+
+// getQueueURL is open to anyone who may use the queue, since most clients start with it.
+func (r *request) getQueueURL(input *getQueueURLInput) (output queueURLOutput, err error) {
+	if input.QueueName == "" {
+		return output, missingParameter("QueueName")
+	}
+	if err := r.address(input.QueueName); err != nil {
+		return output, err
+	}
+	may := func(permission account.Permission) bool {
+		return r.authorize(false, permission) == nil || r.authorize(true, permission) == nil
+	}
+	if err := r.authorize(false, account.ReadQueue); err != nil && !may(account.Send) && !may(account.Receive) {
+		return output, err
+	}
+	_, err = r.queues().Get(r.ctx, r.ref())
+	return queueURLOutput{queueURL(r.Origin(), r.Queue)}, err
+}
+
+func (r *request) deleteQueue(*onQueue) (none, error) { return none{}, r.queues().Drop(r.ctx, r.ref()) }
+
+func (r *request) purgeQueue(*onQueue) (none, error) { return none{}, r.queues().Clear(r.ctx, r.ref()) }
+
+func (r *request) listQueues(input *listQueuesInput) (output listQueuesOutput, err error) {
+	if r.isAtQueuePath() {
+		return output, invalidAction(r.Operation)
+	}
+	if err := r.authorize(false, account.ListQueues); err != nil {
+		return output, err
+	}
+	output.QueueURLs, output.NextToken, err = r.listURLs(input.paging, func(from string, limit int64) ([]string, string, error) {
+		queues, next, err := r.queues().List(r.ctx, r.Account, input.QueueNamePrefix, from, limit)
+		names := make([]string, len(queues))
+		for i, q := range queues {
+			names[i] = q.Name
+		}
+		return names, next, err
+	})
+	return output, err
+}
+
+func (r *request) listSources(input *listSourcesInput) (output listSourcesOutput, err error) {
+	if _, err := r.queues().Get(r.ctx, r.ref()); err != nil {
+		return output, err
+	}
+	output.QueueURLs, output.NextToken, err = r.listURLs(input.paging, func(from string, limit int64) ([]string, string, error) {
+		return r.queues().DeadLetterSources(r.ctx, r.ref(), from, limit)
+	})
+	return output, err
+}
+
+// listURLs fills a page even if list stops early, because a client that does not
+// ask for pages takes the reply for the whole list.
+func (r *request) listURLs(page paging, list func(from string, limit int64) (names []string, next string, err error)) (urls []string, token string, err error) {
+	if err := queuePageRange.Check(page.MaxResults); err != nil {
+		return nil, "", err
+	}
+	decoded, err := base64.RawURLEncoding.DecodeString(page.NextToken)
+	from := string(decoded)
+	if page.NextToken != "" && (err != nil || queue.CheckName(from) != nil) {
+		return nil, "", invalidParameter("Invalid NextToken value.")
+	}
+	limit := queuePageRange.Max
+	if page.MaxResults != nil {
+		limit = *page.MaxResults
+	}
+	urls = []string{}
+	for more := true; more; more = from != "" && int64(len(urls)) < limit {
+		var names []string
+		if names, from, err = list(from, limit-int64(len(urls))); err != nil {
+			return nil, "", err
+		}
+		for _, name := range names {
+			urls = append(urls, queueURL(r.Origin(), name))
+		}
+	}
+	if page.MaxResults == nil {
+		return urls, "", nil
+	}
+	return urls, base64.RawURLEncoding.EncodeToString([]byte(from)), nil
+}

@@ -1,0 +1,50 @@
+package sqs
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
+	"github.com/dibsq/dibsq/functions/internal/wire"
+)
+
+func (r *request) receive(input *receiveInput) (output receiveOutput, err error) {
+	asked := queue.Request{Count: 1, Lease: input.VisibilityTimeout, Wait: input.WaitTimeSeconds}
+	if input.MaxNumberOfMessages != nil {
+		asked.Count = *input.MaxNumberOfMessages
+	}
+	if isFIFO(r.Queue) && input.AttemptID != nil {
+		if err := checkToken(input.AttemptID, "ReceiveRequestAttemptId"); err != nil {
+			return output, err
+		}
+		asked.AttemptID = *input.AttemptID
+	}
+	ctx, cancel := r.Within(wire.PollTimeout)
+	defer cancel()
+	held, err := r.queues().Receive(ctx, r.ref(), asked)
+	if err != nil {
+		return output, err
+	}
+
+	systemNames := slices.Concat(input.AttributeNames, input.MessageSystemAttributeNames)
+	for _, m := range held {
+		attributes := attributesOf(m.Message, input.MessageAttributeNames...)
+		output.Messages = append(output.Messages, incoming{
+			MessageID: m.ID.String(), ReceiptHandle: m.Receipt.Text(), Body: m.Body, MD5OfBody: digestOf([]byte(m.Body)),
+			Attributes: r.systemAttributes(m.Message, systemNames), MessageAttributes: attributes, MD5OfMessageAttributes: attributes.digest(),
+		})
+	}
+	return output, nil
+}
+
+// systemAttributes ignores the names that it does not know, as SQS does.
+func (r *request) systemAttributes(m queue.Message, names []string) map[string]string {
+	if len(names) == 0 {
+		return nil
+	}
+	attributes := systemAttributesOf(m, isFIFO(r.Queue), r.region)
+	if !slices.Contains(names, "All") {
+		maps.DeleteFunc(attributes, func(name, _ string) bool { return !slices.Contains(names, name) })
+	}
+	return attributes
+}

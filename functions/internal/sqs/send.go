@@ -1,0 +1,154 @@
+package sqs
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+const deduplicationIDParameter = "MessageDeduplicationId"
+
+func (r *request) send(input *sendInput) (sendOutput, error) {
+	if isFIFO(r.Queue) && input.GroupID == nil {
+		return sendOutput{}, missingParameter(groupAttribute)
+	}
+	outcomes, err := r.store(input.outgoing)
+	if err != nil {
+		return sendOutput{}, err
+	}
+	return outcomes[0].output, outcomes[0].err
+}
+
+func (r *request) sendBatch(input *batchInput[sendEntry]) (output batchOutput[sendResult], err error) {
+	if err := checkEntries(r.Operation, input.Entries); err != nil {
+		return output, err
+	}
+	messages, size := make([]outgoing, len(input.Entries)), 0
+	for i, entry := range input.Entries {
+		if isFIFO(r.Queue) && entry.GroupID == nil {
+			return output, invalidParameter("The request must contain the parameter %s.", groupAttribute)
+		}
+		messages[i] = entry.outgoing
+		size += len(entry.MessageBody) + entry.MessageAttributes.size()
+	}
+	if size > maxMessageBytes {
+		return output, batchTooLong("Batch requests cannot be longer than %d bytes. You have sent %d bytes.", maxMessageBytes, size)
+	}
+	outcomes, err := r.store(messages...)
+	for i, outcome := range outcomes {
+		entry := input.Entries[i].entryID
+		output.add(entry, sendResult{entry, outcome.output}, outcome.err)
+	}
+	return output, err
+}
+
+type sendOutcome struct {
+	output sendOutput
+	err    error
+}
+
+// store sends the valid messages in one statement, and returns an outcome for every message.
+func (r *request) store(messages ...outgoing) ([]sendOutcome, error) {
+	dedup, err := r.deduplication()
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]sendOutcome, len(messages))
+	drafts := make([]queue.Draft, 0, len(messages))
+	for i, m := range messages {
+		if isFIFO(r.Queue) && m.DeduplicationID == nil && !dedup.byContent {
+			return nil, invalidParameter("The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided explicitly")
+		}
+		if outcomes[i].err = m.check(isFIFO(r.Queue)); outcomes[i].err == nil {
+			drafts = append(drafts, r.draft(m, dedup))
+		}
+	}
+	if len(drafts) == 0 {
+		return outcomes, nil
+	}
+	sent, err := r.queues().Send(r.ctx, r.ref(), drafts...)
+	if err != nil {
+		return nil, err
+	}
+	for i, m := range messages {
+		if outcomes[i].err == nil {
+			outcomes[i] = sendOutcome{r.acknowledge(m, sent[0].Message), sent[0].Err}
+			sent = sent[1:]
+		}
+	}
+	return outcomes, nil
+}
+
+// deduplication is how a FIFO queue tells that two sends are the same.
+type deduplication struct {
+	byContent, perGroup bool
+}
+
+func (r *request) deduplication() (deduplication, error) {
+	if !isFIFO(r.Queue) {
+		return deduplication{}, nil
+	}
+	q, err := r.queues().Get(r.ctx, r.ref())
+	return deduplication{
+		byContent: strings.EqualFold(q.Attributes[contentDedupAttribute], "true"),
+		perGroup:  q.Attributes[dedupScopeAttribute] == groupScope,
+	}, err
+}
+
+// check leaves the size and the delay's range to the core.
+func (m outgoing) check(fifo bool) error {
+	switch {
+	case m.MessageBody == "":
+		return missingParameter("MessageBody")
+	case !isValidText(m.MessageBody):
+		return invalidContents("Invalid characters were found in the message body. %s", allowedCharacters)
+	case fifo && m.DelaySeconds != nil && *m.DelaySeconds != 0:
+		return wrongQueueKind(*m.DelaySeconds, delayRange.Name)
+	case !fifo && m.DeduplicationID != nil:
+		return wrongQueueKind(*m.DeduplicationID, deduplicationIDParameter)
+	}
+	return cmp.Or(
+		checkToken(m.GroupID, groupAttribute), checkToken(m.DeduplicationID, deduplicationIDParameter),
+		m.MessageAttributes.check(), m.MessageSystemAttributes.checkAsSystem(),
+	)
+}
+
+func (r *request) draft(m outgoing, dedup deduplication) queue.Draft {
+	// SQS takes a delay that outlasts the retention.
+	draft := queue.Draft{Body: m.MessageBody, Properties: m.MessageAttributes.properties(), MayExpireHidden: true}
+	trace := cmp.Or(m.MessageSystemAttributes[traceAttribute].text(), r.Request.Header.Get("X-Amzn-Trace-Id"))
+	if trace != "" && len(trace) <= maxTraceBytes && isValidText(trace) {
+		draft.Properties = append(draft.Properties, systemProperty(traceAttribute, trace))
+	}
+	if !isFIFO(r.Queue) {
+		draft.Delay = m.DelaySeconds
+		if m.GroupID != nil {
+			draft.Properties = append(draft.Properties, systemProperty(groupAttribute, *m.GroupID))
+		}
+		return draft
+	}
+	draft.Group, draft.DedupInGroup = *m.GroupID, dedup.perGroup
+	if m.DeduplicationID != nil {
+		draft.DedupID = *m.DeduplicationID
+	} else {
+		digest := sha256.Sum256([]byte(m.MessageBody))
+		draft.DedupID = hex.EncodeToString(digest[:])
+	}
+	return draft
+}
+
+// acknowledge digests what was sent, not what is stored. The two differ for a
+// duplicate, and the client compares with what it sent.
+func (r *request) acknowledge(m outgoing, stored queue.Message) sendOutput {
+	output := sendOutput{
+		MessageID: stored.ID.String(), MD5OfMessageBody: digestOf([]byte(m.MessageBody)),
+		MD5OfMessageAttributes: m.MessageAttributes.digest(), MD5OfMessageSystemAttributes: m.MessageSystemAttributes.digest(),
+	}
+	if isFIFO(r.Queue) {
+		output.SequenceNumber = sequenceNumber(stored)
+	}
+	return output
+}

@@ -1,0 +1,59 @@
+package sqs
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// These checks use no regular expressions, which would slow the start of the WASI modules.
+
+const (
+	maxIdentifierLength = 80
+	maxTokenLength      = 128
+	maxNumberDigits     = 38
+
+	digits  = "0123456789"
+	letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+	allowedCharacters = "The allowed characters are #x9 | #xA | #xD | #x20 to #xD7FF | #xE000 to #xFFFD | #x10000 to #x10FFFF, in UTF-8."
+)
+
+// isValidText reports whether text has only the characters that SQS allows, which are those of XML.
+func isValidText(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
+		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
+	})
+}
+
+// hasOnly reports whether text is one or more of the allowed characters.
+func hasOnly(text, allowed string) bool { return text != "" && strings.Trim(text, allowed) == "" }
+
+// isIdentifier checks the name of a queue, the id of a batch's entry or the label of a permission.
+func isIdentifier(text string) bool {
+	return len(text) <= maxIdentifierLength && hasOnly(text, letters+digits+"_-")
+}
+
+// checkToken checks the id of a group, of a deduplicated send or of a receive attempt.
+func checkToken(token *string, parameter string) error {
+	if token == nil {
+		return nil
+	}
+	if *token == "" || len(*token) > maxTokenLength || strings.ContainsFunc(*token, func(r rune) bool { return r < '!' || r > '~' }) {
+		return invalidValue(*token, parameter, parameter+" can only include alphanumeric and punctuation characters. 1 to 128 in length.")
+	}
+	return nil
+}
+
+// isNumber takes a decimal number with an optional exponent. Its outer zeros do not count as digits.
+func isNumber(text string) bool {
+	mantissa, exponent, hasExponent := strings.Cut(strings.ToLower(text), "e")
+	if _, err := strconv.ParseInt(exponent, 10, 16); hasExponent && err != nil {
+		return false
+	}
+	if strings.HasPrefix(mantissa, "-") || strings.HasPrefix(mantissa, "+") {
+		mantissa = mantissa[1:]
+	}
+	figures := strings.Replace(mantissa, ".", "", 1)
+	return hasOnly(figures, digits) && len(strings.Trim(figures, "0")) <= maxNumberDigits
+}
