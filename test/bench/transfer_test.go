@@ -5,10 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -32,9 +33,8 @@ func BenchmarkTransfer(b *testing.B) {
 		var lines lineCounter
 		cmd.Stdout, cmd.Stderr = &lines, os.Stderr
 		started := time.Now()
-		require.NoError(b, cmd.Run())
+		peak := runForPeakMemory(b, cmd)
 		took := time.Since(started)
-		peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
 		row("%s\t%d\t%.1f s\t%.0f\t%s\t%s", args[0], count, took.Seconds(), float64(count)/took.Seconds(), mib(peak), mib(memory(b, server.Process, "VmHWM")))
 		if args[0] == "export" {
 			require.EqualValues(b, count+3, lines)
@@ -42,6 +42,26 @@ func BenchmarkTransfer(b *testing.B) {
 	}
 	counts := harness.API[apiv1.Queue](b, server.Target, "GET", "/jobs?exact=true", "").Counts
 	require.EqualValues(b, count, counts.Ready+counts.Waiting)
+}
+
+// runForPeakMemory samples VmHWM, because the figure that wait reports starts at this process's own.
+func runForPeakMemory(b *testing.B, cmd *exec.Cmd) (peak int) {
+	require.NoError(b, cmd.Start())
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for field := regexp.MustCompile(`VmHWM:\s*(\d+)`); ; {
+		select {
+		case err := <-ended:
+			require.NoError(b, err)
+			return peak
+		case <-time.After(100 * time.Millisecond):
+		}
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // The process may just have ended.
+		if match := field.FindSubmatch(status); match != nil {
+			kib, _ := strconv.Atoi(string(match[1]))
+			peak = kib << 10
+		}
+	}
 }
 
 func writeExport(b *testing.B, path string, count int) {
