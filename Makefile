@@ -65,8 +65,14 @@ sqs-clients: $(NODE_TOOLS) ## run the aws CLI, boto3, Celery, sqs-consumer and O
 soak: test-tools ## the long form of the fault tests, and the fuzzers
 	test/faults/soak.sh
 
-bench: test-tools $(BENCH_TOOLS) ## measure what docs/performance.md reports
-	DIBSQ_TEST_STRICT=1 go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
+bench: test-tools $(BENCH_TOOLS) dist/peers/bin/goaws ## measure what docs/performance.md reports
+	DIBSQ_TEST_STRICT=1 go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./bench
+
+# The systems that the benchmark compares dibsq with.
+dist/peers/bin/goaws:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/dist/peers" --channel conda-forge postgresql=18 redis-server=8.8
+	GOBIN="$(CURDIR)/dist/peers/bin" go install github.com/Admiral-Piett/goaws/app/cmd@v0.4.5
+	mv dist/peers/bin/cmd $@
 
 generate: ## regenerate functions/internal/db from queries/ and sql/schema/
 	$(TOOL) sqlc generate
