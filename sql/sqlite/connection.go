@@ -143,3 +143,9 @@ func resultCode(err error) int {
 	}
 	return sqlite3.SQLITE_OK
 }
+
+// isFull reports whether SQLite found no room for the file, the WAL or the WAL's index.
+func isFull(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code() == sqlite3.SQLITE_FULL || failure.Code() == sqlite3.SQLITE_IOERR_SHMSIZE)
+}

@@ -11,15 +11,15 @@ import (
 	"github.com/dibsq/dibsq/sql/store"
 )
 
-// A disk that is quite full would stop a queue for good, because even a delete
+// A completely full disk would stop a queue for good, because even a delete
 // needs room in the WAL, and the WAL can be reused only once the file has taken
 // in its pages. Two things prevent that. Measure sets a reserve aside, so sends
 // are refused early. If something else eats into the reserve, such as another
 // program or updates that enlarge messages, spaceKeeper protects what is left.
 const (
 	maxReserveBytes = 2 * maxWALBytes
-	// lastBytes is what the file never grows into, so that the WAL can hold a batch of deletes.
-	lastBytes = 1 << 20
+	// walKeptBytes is the size to which SQLite cuts the WAL back, once a long read has let it grow.
+	walKeptBytes = maxWALBytes / 2
 	// A disk with plentyBytes free cannot fill within plentyTime, so it is checked only that often.
 	plentyBytes = 8 << 30
 	plentyTime  = time.Second
@@ -87,16 +87,16 @@ func (k *spaceKeeper) makeRoom() {
 	if !known || d.free > plentyBytes {
 		k.nextCheck = time.Now().Add(plentyTime)
 	} else if d.free-k.files.walSize() < d.reserve()/2 { // the file may yet grow by all that is in the WAL
-		k.limitGrowth()
+		k.limitGrowth(d.reserve())
 		return
 	}
 	if k.limited {
-		k.limited = k.setPageLimit(noPageLimit) != nil
+		k.limited = k.setLimits(noPageLimit, walKeptBytes) != nil
 	}
 }
 
 // limitGrowth ignores its own failures: the transaction that follows meets the same fault, and reports it.
-func (k *spaceKeeper) limitGrowth() {
+func (k *spaceKeeper) limitGrowth(reserve int64) {
 	// RESTART keeps the WAL's space, which TRUNCATE would give to whatever is filling the disk.
 	_ = k.conn.exec("PRAGMA wal_checkpoint(RESTART)")
 	var pageSize int64
@@ -104,14 +104,14 @@ func (k *spaceKeeper) limitGrowth() {
 	if !known || k.conn.conn.QueryRowContext(context.Background(), "PRAGMA page_size").Scan(&pageSize) != nil {
 		return
 	}
-	// A new page takes space twice, in the WAL and then in the file.
-	growth := max(0, d.free-lastBytes) / 2
+	// A new page takes space twice, in the WAL and then in the file. The last of the reserve is for deletes.
+	growth := max(0, d.free-reserve/64) / 2
 	k.limited = true
-	_ = k.setPageLimit((k.files.size() + growth) / pageSize)
+	_ = k.setLimits((k.files.size()+growth)/pageSize, reserve/4)
 }
 
-// setPageLimit bypasses the cache of prepared statements, since each limit is a new statement.
-func (k *spaceKeeper) setPageLimit(pages int64) error {
-	_, err := k.conn.conn.ExecContext(context.Background(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+// setLimits bypasses the cache of prepared statements, since each limit is a new statement.
+func (k *spaceKeeper) setLimits(pages, walBytes int64) error {
+	_, err := k.conn.conn.ExecContext(context.Background(), fmt.Sprintf("PRAGMA max_page_count = %d; PRAGMA journal_size_limit = %d", pages, walBytes))
 	return err
 }

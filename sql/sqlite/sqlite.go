@@ -30,12 +30,12 @@ const (
 const readerOptions = "_pragma=busy_timeout(5000)&_pragma=query_only(1)"
 
 var writerPragmas = []string{
-	"PRAGMA journal_mode = WAL",            // readers and the writer do not block each other
-	"PRAGMA synchronous = FULL",            // every commit is synced; NORMAL loses the last ones in a power cut
-	"PRAGMA fullfsync = ON",                // on macOS a plain fsync stops at the drive's cache
-	"PRAGMA temp_store = MEMORY",           // statement journals are small, and need no writable temporary folder
-	"PRAGMA wal_autocheckpoint = 2000",     // 8 MiB; each checkpoint costs two more syncs
-	"PRAGMA journal_size_limit = 16777216", // gives the space back after a long read has let the WAL grow
+	"PRAGMA journal_mode = WAL",        // readers and the writer do not block each other
+	"PRAGMA synchronous = FULL",        // every commit is synced; NORMAL loses the last ones in a power cut
+	"PRAGMA fullfsync = ON",            // on macOS a plain fsync stops at the drive's cache
+	"PRAGMA temp_store = MEMORY",       // statement journals are small, and need no writable temporary folder
+	"PRAGMA wal_autocheckpoint = 2000", // 8 MiB; each checkpoint costs two more syncs
+	fmt.Sprint("PRAGMA journal_size_limit = ", walKeptBytes),
 }
 
 // Store is a store.Store on a file or in memory.
@@ -147,7 +147,7 @@ func (s *Store) Write(ctx context.Context, fn func(context.Context, store.DBTX) 
 		return store.ErrUpgrading
 	}
 	err := s.writer.submit(ctx, fn)
-	if resultCode(err) == sqlite3.SQLITE_FULL {
+	if isFull(err) {
 		return fmt.Errorf("%w (%w)", store.ErrFull, err)
 	}
 	return s.orNewerFormat(ctx, err)

@@ -35,12 +35,14 @@ func execute(statement string, args ...any) callback {
 	}
 }
 
-func addAccount(name string) callback { return execute("INSERT INTO accounts VALUES (?, '{}')", name) }
+func addAccount(name string) callback {
+	return execute("INSERT INTO accounts_v2 VALUES (?, '{}')", name)
+}
 
 func accountNames(t *testing.T, s *Store) (names string) {
 	t.Helper()
 	require.NoError(t, s.Read(t.Context(), func(ctx context.Context, db store.DBTX) error {
-		return db.QueryRowContext(ctx, "SELECT coalesce(group_concat(name, ' ' ORDER BY name), '') FROM accounts").Scan(&names)
+		return db.QueryRowContext(ctx, "SELECT coalesce(group_concat(name, ' ' ORDER BY name), '') FROM accounts_v2").Scan(&names)
 	}))
 	return names
 }
@@ -126,7 +128,7 @@ func TestALostTransactionFailsEveryWriteThatWasInIt(t *testing.T) {
 		results := inOneBatch(t, s, nil,
 			addAccount(before),
 			func(context.Context, store.DBTX) error { return refusal },
-			execute("INSERT OR ROLLBACK INTO accounts VALUES ('taken', '{}')"),
+			execute("INSERT OR ROLLBACK INTO accounts_v2 VALUES ('taken', '{}')"),
 			addAccount(after))
 		require.ErrorIs(t, results[2], errRolledBack)
 		require.NoError(t, results[3])
@@ -219,7 +221,7 @@ func readFile(t *testing.T, path string) []byte {
 }
 
 func TestAFileThatIsNotOursToWriteIsRefusedUntouched(t *testing.T) {
-	sound := ourFile(t, "INSERT INTO accounts VALUES ('a', '{}')")
+	sound := ourFile(t, "INSERT INTO accounts_v2 VALUES ('a', '{}')")
 	scribbled := bytes.Clone(sound)
 	copy(scribbled[3*4096:], bytes.Repeat([]byte{0xAB}, 4096))
 

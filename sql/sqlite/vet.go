@@ -33,13 +33,14 @@ func vet(ctx context.Context, path string) error {
 
 // explain says what SQLite's terser errors mean for an operator.
 func explain(err error) error {
+	if isFull(err) {
+		return fmt.Errorf("the disk is full; nothing is lost, so free some space and try again (%w)", err)
+	}
 	switch resultCode(err) {
 	case sqlite3.SQLITE_NOTADB:
 		return fmt.Errorf("it is not a SQLite database, or its header is damaged (%w)", err)
 	case sqlite3.SQLITE_CORRUPT:
 		return fmt.Errorf("%w; restore it from a backup (%w)", errDamaged, err)
-	case sqlite3.SQLITE_FULL:
-		return fmt.Errorf("the disk is full; nothing is lost, so free some space and try again (%w)", err)
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY:
 		return fmt.Errorf("it cannot be written; check that its folder exists and that you may write to both (%w)", err)
 	}

@@ -34,7 +34,7 @@ func holdSnapshot(t *testing.T, s *Store) (end func()) {
 
 func writeMiB(t *testing.T, s *Store, count int) {
 	for range count {
-		require.NoError(t, s.Write(t.Context(), execute("REPLACE INTO accounts VALUES ('a', hex(randomblob(1 << 19)))")))
+		require.NoError(t, s.Write(t.Context(), execute("REPLACE INTO accounts_v2 VALUES ('a', hex(randomblob(1 << 19)))")))
 	}
 }
 

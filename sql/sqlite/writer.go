@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	sqlite3 "modernc.org/sqlite/lib"
-
 	"github.com/dibsq/dibsq/sql/store"
 )
 
@@ -178,7 +176,7 @@ func (w *writer) commitBatch(first *write) {
 // mistakes that for its own.
 func rolledBackBy(cause error) error {
 	err := fmt.Errorf("%w: %s", errRolledBack, fmt.Sprint(cause))
-	if resultCode(cause) == sqlite3.SQLITE_FULL {
+	if isFull(cause) {
 		return fmt.Errorf("%w (%w)", store.ErrFull, err)
 	}
 	return err
