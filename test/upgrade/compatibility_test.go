@@ -1,0 +1,93 @@
+package upgrade
+
+import (
+	"fmt"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/exp/apidiff"
+
+	"github.com/dibsq/dibsq/test/internal/harness"
+	"github.com/dibsq/dibsq/test/internal/released"
+)
+
+const module = "github.com/dibsq/dibsq"
+
+var publicPackages = []string{module + "/functions", module + "/sql/store", module + "/sql/sqlite", module + "/sql/libsql", module + "/sql/schema"}
+
+func exportedAPI(t *testing.T, root string) *apidiff.Module {
+	args := append([]string{"-C", root, "list", "-export", "-f", "{{.Export}}"}, publicPackages...)
+	listed, err := harness.Command([]string{"CGO_ENABLED=0"}, "go", args...).Output()
+	require.NoError(t, err)
+	archives := strings.Split(string(listed), "\n")
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(archives[slices.Index(publicPackages, path)])
+	})
+	packages := make([]*types.Package, len(publicPackages))
+	for i, path := range publicPackages {
+		packages[i], err = compiled.Import(path)
+		require.NoError(t, err)
+	}
+	return &apidiff.Module{Path: module, Packages: packages}
+}
+
+func TestTheReleasedGoAPIHasOnlyGrown(t *testing.T) {
+	t.Parallel()
+	changes := apidiff.ModuleChanges(exportedAPI(t, released.Source(t)), exportedAPI(t, harness.Path())).Changes
+	require.NotEmpty(t, changes, "the two builds are the same")
+	require.Empty(t, slices.DeleteFunc(changes, func(c apidiff.Change) bool { return c.Compatible }))
+}
+
+func TestEveryReleasedCommandFlagAndVariableRemains(t *testing.T) {
+	t.Parallel()
+	flags := regexp.MustCompile(`(?m)^ +(-\w, )?--[\w-]+|\$DIBSQ_\w+`)
+	help := func(binary, command string) (names []string) {
+		for _, name := range flags.FindAllString(harness.Output(t, harness.Command(nil, binary, append(strings.Fields(command), "--help")...)), -1) {
+			names = append(names, strings.Fields(name)...)
+		}
+		return names
+	}
+	for command := range strings.SplitSeq("serve,backup,check,keygen,send,receive,extend,delete,browse,redrive,work,sas,version,"+
+		"queue create,queue list,queue show,queue set,queue purge,queue delete", ",") {
+		before := help(released.Binary(t), command)
+		require.Contains(t, before, "--help")
+		require.Subset(t, help(harness.Binary(t), command), before, command)
+	}
+}
+
+// changedOnPurpose names the released tests that expect a refusal which has since been lifted.
+var changedOnPurpose = []string{"NOTHING"}
+
+// withCurrentOpenAPI returns an overlay for go test. The released suite checks replies
+// against a description that allows no new field, so the overlay gives it today's.
+func withCurrentOpenAPI(t *testing.T) string {
+	original := filepath.Join(released.Source(t), "test", "suite", "api_helpers_test.go")
+	source, err := os.ReadFile(original)
+	require.NoError(t, err)
+	folder := t.TempDir()
+	changed, overlay := filepath.Join(folder, "helpers.go"), filepath.Join(folder, "overlay.json")
+	text := strings.Replace(string(source), `harness.Path("docs", "openapi.yaml")`, strconv.Quote(harness.Path("docs", "openapi.yaml")), 1)
+	require.NoError(t, os.WriteFile(changed, []byte(text), 0o600))
+	require.NoError(t, os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, original, changed), 0o600))
+	return overlay
+}
+
+func TestTheReleasedSuitePassesAgainstThisBuild(t *testing.T) {
+	t.Parallel()
+	server := harness.Serve(t, newFile(t), "--log-level", "warn")
+	env := append(harness.Env(), "CGO_ENABLED=0", "DIBSQ_TEST_URL="+server.URL)
+	skip := fmt.Sprintf("^(%s)$", strings.Join(changedOnPurpose, "|"))
+	output := harness.Output(t, harness.Command(env, "go", "-C", released.Source(t), "test", "-count=1", "-parallel=32",
+		"-overlay", withCurrentOpenAPI(t), "-skip", skip, "./test/suite"))
+	require.NotContains(t, output, "no tests to run")
+}

@@ -1,0 +1,187 @@
+// Package upgrade upgrades databases that a real build of the last release wrote.
+// Package edge does the same under workerd.
+package upgrade
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/sql/sqlite"
+	"github.com/dibsq/dibsq/sql/store"
+	"github.com/dibsq/dibsq/test/internal/harness"
+	"github.com/dibsq/dibsq/test/internal/hosts"
+	"github.com/dibsq/dibsq/test/internal/released"
+)
+
+const (
+	// backlog makes the messages take two steps.
+	backlog = 2100
+	// minSteps are the renames, the queues, the messages twice, and the drops. Orphans
+	// take one more, unless the old server has swept them first.
+	minSteps = 5
+)
+
+func TestMain(m *testing.M) {
+	if file := os.Getenv(victimVariable); file != "" {
+		takeOneStepAndDie(file)
+	}
+	harness.Main(m, "git", "strace", "node", "test/node_modules")
+}
+
+func newFile(t *testing.T) string   { return filepath.Join(t.TempDir(), "dibsq.db") }
+func newLibSQL(t *testing.T) string { return hosts.Start(t, hosts.LibSQL, hosts.ForTest(t)).URL }
+
+func onFileAndLibSQL(t *testing.T, test func(t *testing.T, db string)) {
+	t.Parallel()
+	for name, create := range map[string]func(*testing.T) string{"file": newFile, "libsql": newLibSQL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, create(t))
+		})
+	}
+}
+
+func startMigrate(t *testing.T, db string) *harness.Process {
+	return harness.Start(t, harness.Command(nil, harness.Binary(t), "migrate", "--db", db))
+}
+
+func health(t *testing.T, target *harness.Target) harness.Reply {
+	request, err := http.NewRequestWithContext(t.Context(), "GET", target.URL+"/_dibsq/health", nil)
+	require.NoError(t, err)
+	return harness.Do(t, request)
+}
+
+func awaitHealth(t *testing.T, target *harness.Target) {
+	require.Eventually(t, func() bool { return health(t, target).Status == 200 }, time.Minute, 20*time.Millisecond)
+}
+
+func requireUpgraded(t *testing.T, contents *released.Contents, server harness.Server) {
+	t.Helper()
+	awaitHealth(t, server.Target)
+	contents.RequireWhole(t, server.Target)
+	contents.RequireReceiptsWork(t, server.Target)
+}
+
+func TestSeveralProcessesUpgradeUnderABusyReleasedServer(t *testing.T) {
+	onFileAndLibSQL(t, func(t *testing.T, db string) {
+		old := released.Serve(t, db)
+		contents := released.Fill(t, old.Target, backlog)
+
+		// The old server takes sends until the moment that it is fenced.
+		busy := old.Azure().NewQueue(t)
+		var sender sync.WaitGroup
+		var acknowledged int
+		var last harness.Reply
+		sender.Go(func() {
+			for ; t.Context().Err() == nil; acknowledged++ {
+				if last, _ = harness.Try(busy.Request("POST", busy.Messages(""), harness.AzureBody("in time"))); last.Status != 201 {
+					return
+				}
+			}
+		})
+		migrations := []*harness.Process{startMigrate(t, db), startMigrate(t, db), startMigrate(t, db)}
+		server := harness.Serve(t, db)
+		for _, p := range migrations {
+			require.Zero(t, p.Wait())
+			require.Contains(t, p.Output(), "is up to date, in format 2\n")
+		}
+		sender.Wait()
+		require.GreaterOrEqual(t, last.Status, 500)
+
+		contents.RequireFenced(t, old.Target)
+		require.Equal(t, 503, health(t, old.Target).Status, "so a load balancer drops it")
+		requireUpgraded(t, contents, server)
+		counted := busy.On(server.Target).Do(t, "GET", "/"+busy.Name+"?comp=metadata", "")
+		require.Equal(t, fmt.Sprint(acknowledged), counted.Header.Get("x-ms-approximate-messages-count"))
+
+		restarted := harness.Start(t, harness.Command(nil, released.Binary(t), "serve", "--listen", "127.0.0.1:0", "--db", db))
+		require.Equal(t, 1, restarted.Wait())
+		require.Contains(t, restarted.Output(), "it has format 2, from a newer dibsq")
+	})
+}
+
+// requireUnavailable checks that each dialect and the health check give a 503 that says why.
+func requireUnavailable(t *testing.T, target *harness.Target, why error) {
+	t.Helper()
+	for _, reply := range []harness.Reply{
+		health(t, target),
+		target.Azure().Do(t, "POST", "/jobs/messages", harness.AzureBody("too early")),
+		target.MNS().Do(t, "GET", "/queues/jobs/messages", ""),
+		harness.Do(t, target.APIRequest("GET", "/jobs", "")),
+	} {
+		require.Equal(t, 503, reply.Status, reply.Body)
+		require.Contains(t, reply.Body, why.Error())
+	}
+}
+
+func TestAFileAnswers503UntilItsLastStep(t *testing.T) {
+	t.Parallel()
+	file := newFile(t)
+	contents := released.Fill(t, released.Serve(t, file).Target, 0)
+	db, err := sqlite.OpenUnmigrated(t.Context(), file)
+	require.NoError(t, err)
+	defer db.Close()
+	target, _ := harness.Embed(t, db, harness.NewClock())
+	for left := int64(1); left > 0; {
+		requireUnavailable(t, target, store.ErrUpgrading)
+		left, err = db.MigrateStep(t.Context())
+		require.NoError(t, err)
+	}
+	contents.RequireWhole(t, target)
+}
+
+func TestTheServerListensDuringALongUpgrade(t *testing.T) {
+	t.Parallel()
+	url := newLibSQL(t)
+	contents := released.Fill(t, released.Serve(t, url).Target, 0)
+	proxy, mayFinish := harness.NewProxy(t, url), make(chan struct{})
+	finish := sync.OnceFunc(func() { close(mayFinish) })
+	defer finish()
+	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
+		switch {
+		case bytes.Contains(body, []byte("RENAME TO")):
+			time.Sleep(2 * time.Second) // as long as the server waits before it starts
+		case bytes.Contains(body, []byte("DROP TABLE")):
+			<-mayFinish
+		}
+		harness.PassOn(w, r, body, forward)
+	})
+	server := harness.Serve(t, proxy.URL)
+	server.Await(t, "upgrading the database")
+	requireUnavailable(t, server.Target, store.ErrUpgrading)
+	finish()
+	server.Await(t, "upgraded the database")
+	contents.RequireWhole(t, server.Target)
+}
+
+func TestAFullDiskStopsTheUpgradeAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	disk := hosts.NewSmallDisk(t, 32)
+	old := disk.Serve(t, released.Binary(t))
+	contents := released.Fill(t, old.Target, backlog)
+	require.Zero(t, old.Stop())
+
+	// With more and more room, the upgrade fails in its first step, then in later ones, and then succeeds.
+	var formats []string
+	for room := int64(0); ; room += 64<<10 + room/2 {
+		free := disk.Fill(t, room)
+		output, err := disk.Command(harness.Binary(t), "migrate", "--db", disk.DB()).CombinedOutput()
+		free()
+		if err == nil {
+			break
+		}
+		require.Contains(t, string(output), "the disk is full; nothing is lost", "with %d bytes free", room)
+		checked := harness.Output(t, disk.Command(harness.Binary(t), "check", disk.DB()))
+		formats = append(formats, checked[len(checked)-len("format 1\n"):])
+	}
+	require.Subset(t, formats, []string{"format 1\n", "format 2\n"})
+	requireUpgraded(t, contents, disk.Serve(t, harness.Binary(t)))
+}
