@@ -26,13 +26,13 @@ func TestAMigrationThatFailsHalfwayLeavesNothing(t *testing.T) {
 	t.Parallel()
 	proxy := harness.NewProxy(t, newLibSQL(t))
 	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
-		harness.PassOn(w, r, bytes.Replace(body, []byte("CREATE TABLE orphans"), []byte("CREATE TABLE queues"), 1), forward)
+		harness.PassOn(w, r, bytes.Replace(body, []byte("CREATE TABLE orphans_v2"), []byte("CREATE TABLE queues_v2"), 1), forward)
 	})
 	db := mustOpen(t, remote(t, proxy.URL, ""))
-	require.ErrorContains(t, exec(t, db, "SELECT 1"), "migrate to format 1")
+	require.ErrorContains(t, exec(t, db, "SELECT 1"), "migrate to format 2")
 
 	proxy.Meddle(harness.PassOn)
-	require.NoError(t, exec(t, db, "SELECT * FROM orphans"))
+	require.NoError(t, exec(t, db, "SELECT * FROM orphans_v2"))
 }
 
 func TestAWarmStatementIsOneRequest(t *testing.T) {

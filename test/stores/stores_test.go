@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -99,7 +100,7 @@ func TestManyInstancesMigrateOneDatabaseAtOnce(t *testing.T) {
 		instances.Wait()
 		require.NoError(t, errors.Join(errs...))
 		for _, version := range versions {
-			require.Equal(t, "1", version)
+			require.Equal(t, "1,2", version)
 		}
 	})
 }
@@ -121,13 +122,33 @@ func TestValuesComeBackAsTheyWereBound(t *testing.T) {
 func TestAStatementThatFailsChangesNothingAndTheNextOneWorks(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, open opener) {
 		db, name := mustOpen(t, open), harness.Name("")
-		require.Error(t, exec(t, db, "INSERT INTO accounts VALUES (?1, 'first'), (?1, 'second')", name))
-		_, err := selectOne[string](t, db, "SELECT service_properties FROM accounts WHERE name = ?1", name)
+		require.Error(t, exec(t, db, "INSERT INTO accounts_v2 VALUES (?1, 'first'), (?1, 'second')", name))
+		_, err := selectOne[string](t, db, "SELECT service_properties FROM accounts_v2 WHERE name = ?1", name)
 		require.ErrorIs(t, err, sql.ErrNoRows)
 
-		require.NoError(t, exec(t, db, "INSERT INTO accounts VALUES (?1, '{}')", name))
-		seen, err := selectOne[string](t, mustOpen(t, open), "SELECT service_properties FROM accounts WHERE name = ?1", name)
+		require.NoError(t, exec(t, db, "INSERT INTO accounts_v2 VALUES (?1, '{}')", name))
+		seen, err := selectOne[string](t, mustOpen(t, open), "SELECT service_properties FROM accounts_v2 WHERE name = ?1", name)
 		require.NoError(t, err)
 		require.Equal(t, "{}", seen, "another instance reads an acknowledged write")
+	})
+}
+
+func TestARunningServerSaysThatANewerReleaseHasFencedIt(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, open opener) {
+		if strings.HasSuffix(t.Name(), "/yours") {
+			return // it would make that database unusable for the other tests
+		}
+		target, _ := harness.Embed(t, mustOpen(t, open), harness.NewClock())
+		q := target.Azure().NewQueue(t)
+		held := q.Put(t, "job", "")
+		newer := mustOpen(t, open)
+		require.NoError(t, exec(t, newer, "ALTER TABLE queues_v2 RENAME TO format2_queues"))
+		require.NoError(t, exec(t, newer, "INSERT INTO dibsq_versions VALUES (3)"))
+
+		for _, reply := range []harness.Reply{q.Delete(t, held), q.Do(t, "GET", q.Messages("?peekonly=true"), "")} {
+			require.Equal(t, 503, reply.Status, reply.Body)
+			require.Contains(t, reply.Body, store.ErrNewerFormat.Error())
+		}
+		require.Equal(t, "503 "+store.ErrNewerFormat.Error()+"\n", health(t, target))
 	})
 }
