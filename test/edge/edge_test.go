@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"maps"
+	"net/http"
 	"os"
 	"reflect"
 	"runtime"
@@ -35,7 +36,8 @@ func TestTheWholeSuitePassesUnderMakeEdgeDev(t *testing.T) {
 // TestWorker shares one bundle among its cases, since bundling takes seconds.
 func TestWorker(t *testing.T) {
 	t.Parallel()
-	bundle := hosts.Worker(t).Probed(t)
+	shipped := hosts.Worker(t)
+	bundle := shipped.Probed(t)
 	for _, test := range []func(*testing.T, hosts.Bundle){
 		requestsReachTheirAccountsObjectAndNoOther,
 		theModuleCorrectsAWrongGuess,
@@ -45,7 +47,16 @@ func TestWorker(t *testing.T) {
 		theWorkersOwnRefusalsAreInTheCallersDialect,
 		aHangUpEndsALongPoll,
 		onlyTheAccountsKeyRestoresIt,
+		aStoppedWorkerLeavesNoPollBehind,
 		anAlarmIsSetOnlyWhileThereIsSomethingToSweep,
+		aPlainMessageWritesSixRows,
+		aDeepQueueIsWatchedWithFewRowsRead,
+		aFullAccountDrainsAndRecovers,
+		theLargestMessagesFitTheModulesMemory,
+		slowUploadsHoldBoundedMemory,
+		unreadRepliesHoldBoundedMemory,
+		pushesSurviveAKillAndThenCostNothing,
+		pushesStayWithinThePlatformsLimits,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
@@ -53,6 +64,10 @@ func TestWorker(t *testing.T) {
 			test(t, bundle)
 		})
 	}
+	t.Run("upgrade", func(t *testing.T) {
+		t.Parallel()
+		testUpgrade(t, shipped)
+	})
 }
 
 // worker is a running, probed Worker.
@@ -113,4 +128,10 @@ func TestTheModuleFitsTheSmallestSizeLimitOfWorkers(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, packer.Close())
 	require.Less(t, packed.Len(), 3_000_000)
+}
+
+func health(t *testing.T, w worker) harness.Reply {
+	request, err := http.NewRequest("GET", w.URL+"/_dibsq/health", nil)
+	require.NoError(t, err)
+	return harness.Do(t, request)
 }

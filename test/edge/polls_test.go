@@ -1,11 +1,14 @@
 package edge
 
 import (
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/dibsq/dibsq/internal/apiv1"
+	"github.com/dibsq/dibsq/test/internal/harness"
 	"github.com/dibsq/dibsq/test/internal/hosts"
 )
 
@@ -23,4 +26,23 @@ func aHangUpEndsALongPoll(t *testing.T, bundle hosts.Bundle) {
 	require.Less(t, time.Since(opened), 30*time.Second, "the poll ran out instead")
 	q.Send(t, "for the next consumer")
 	require.Equal(t, []string{"for the next consumer"}, q.Peek(t))
+}
+
+// An orderly close goes unnoticed here, so it is the worker that must see its poll out.
+func aStoppedWorkerLeavesNoPollBehind(t *testing.T, bundle hosts.Bundle) {
+	w := start(t, bundle)
+	harness.API[any](t, w.Target, "PUT", "/jobs", `{"max_receives": 1}`)
+	env := []string{"DIBSQ_URL=" + w.URL, "DIBSQ_ACCOUNT=" + w.Account().Name, "DIBSQ_KEY=" + w.Account().Keys[0]}
+	consumer := harness.Start(t, harness.Command(env, harness.Binary(t), "work", "jobs", "--", "true"))
+	w.await(t, "the worker polls", func(i hosts.Insides) bool { return i.Waiting == 1 })
+
+	require.NoError(t, consumer.Cmd.Process.Signal(syscall.SIGTERM))
+	consumer.Await(t, "signal again")
+	harness.API[any](t, w.Target, "POST", "/jobs/messages", `{"body": "never run"}`)
+	require.Zero(t, consumer.Wait())
+
+	messages := harness.API[apiv1.Messages](t, w.Target, "GET", "/jobs/messages", "").Messages
+	require.Len(t, messages, 1)
+	require.EqualValues(t, "ready", messages[0].State)
+	require.Zero(t, messages[0].ReceiveCount)
 }

@@ -55,6 +55,8 @@ type Insides struct {
 	// Restores are the bookmarks that an object was told to restore, and Starts counts objects' starts.
 	Restores []string
 	Starts   int
+	// BytesRead is how much of large bodies the Worker has read.
+	BytesRead int
 	// Instances counts the module's instances so far, and MemoryBytes is the last one's memory.
 	Instances, MemoryBytes int
 	// The rest describes the development account's object. Alarm is 0 if it has none.

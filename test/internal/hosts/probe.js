@@ -2,14 +2,15 @@
 
 import worker, { Account as RealAccount } from "./index.js";
 
-const MESSAGES = "messages";
+const MESSAGES = "messages_v2";
 
 const hints = {};
 const instances = [];
 const restores = [];
 let starts = 0;
+let bytesRead = 0;
 /** What tests have asked for. */
-const wishes = { trap: false, recovery: false, overload: false, variables: {} };
+const wishes = { trap: false, recovery: false, overload: false, full: false, variables: {} };
 
 WebAssembly.Instance = class extends WebAssembly.Instance {
   constructor(module, imports) {
@@ -20,6 +21,14 @@ WebAssembly.Instance = class extends WebAssembly.Instance {
     };
     super(module, { ...imports, dibsq: { sql } });
     instances.push(this);
+  }
+};
+
+const chunksOf = ReadableStream.prototype[Symbol.asyncIterator];
+ReadableStream.prototype[Symbol.asyncIterator] = async function* () {
+  for await (const chunk of chunksOf.call(this)) {
+    bytesRead += chunk.length;
+    yield chunk;
   }
 };
 
@@ -41,6 +50,8 @@ export class Account extends RealAccount {
     this.#exec = storage.sql.exec.bind(storage.sql);
     storage.sql.exec = (...args) => {
       this.#billLastCursor();
+      // This is the last statement of a step that moves messages, so the whole step must be undone.
+      if (wishes.full && /DELETE FROM format1_messages/.test(args[0])) throw new Error("database or disk is full");
       this.#lastCursor = this.#exec(...args);
       return this.#lastCursor;
     };
@@ -100,7 +111,7 @@ function standInForRecovery(storage) {
   storage.onNextSessionRestoreBookmark = async (bookmark) => `before-restore-${restores.push(bookmark)}`;
 }
 
-/** Stops an upgrade where a test can kill it: "inside" the first step, "after" it, or as if the disk were "full". */
+/** Stops an upgrade where a test can kill it: "inside" the first step, or "after" it. */
 function interruptUpgrade(storage, how) {
   const transact = storage.transactionSync.bind(storage);
   let steps = 0;
@@ -114,12 +125,6 @@ function interruptUpgrade(storage, how) {
       }
       return result;
     });
-  };
-  if (how !== "full") return;
-  const exec = storage.sql.exec;
-  storage.sql.exec = (query, ...args) => {
-    if (/^DELETE FROM format1_messages/.test(query)) throw new Error("database or disk is full: SQLITE_FULL");
-    return exec(query, ...args);
   };
 }
 
@@ -153,6 +158,7 @@ export default {
       hints,
       restores,
       starts,
+      bytesRead,
       instances: instances.length,
       memoryBytes: instances.at(-1)?.exports.memory.buffer.byteLength,
     });

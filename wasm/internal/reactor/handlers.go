@@ -36,7 +36,7 @@ func (r *Reactor) handlerOf(account string) (*functions.Handler, error) {
 		}
 	}
 	config.Users = slices.DeleteFunc(slices.Clone(config.Users), func(u functions.User) bool { return u.Account != account })
-	config.Waiter, config.MaxReplyBytes = &r.polls, maxReplyBytes
+	config.Waiter, config.MaxReplyBytes, config.Observer.Request = &r.polls, maxReplyBytes, r.noteOperation
 	var db store.Store = r.db
 	if config.MaxStoreBytes > 0 {
 		db = measuredStore{r.db}

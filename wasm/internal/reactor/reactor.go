@@ -23,6 +23,8 @@ type Reactor struct {
 	db       *hostStore
 	handlers map[string]*functions.Handler
 	polls    polls
+	// pushWasSet tells that the current call has set or resumed a push.
+	pushWasSet bool
 }
 
 // New returns a reactor that passes each statement to sql, as an encoded list of values.
@@ -32,7 +34,7 @@ func New(config func() (functions.Config, error), sql func(statement []byte) (re
 
 // Call answers one encoded call, and appends the encoded answer to out.
 func (r *Reactor) Call(out, input []byte) []byte {
-	r.polls, r.db.writes, r.db.closedBy = polls{}, 0, nil
+	r.polls, r.pushWasSet, r.db.writes, r.db.closedBy = polls{}, false, 0, nil
 	answer, err := r.dispatch(input)
 	if err == nil {
 		head := []driver.Value{nil, int64(len(r.polls.ready) / 3)}
@@ -66,6 +68,14 @@ func (r *Reactor) dispatch(input []byte) ([]driver.Value, error) {
 		return r.restore(args)
 	case "sweep":
 		return r.sweep()
+	case "next-push":
+		return r.nextPush()
+	case "start-push":
+		return r.startPush(args)
+	case "renew-push":
+		return r.renewPush(args)
+	case "finish-push":
+		return nil, r.finishPush(args)
 	}
 	return nil, errUnknownCall
 }
@@ -80,6 +90,13 @@ func (r *Reactor) sweep() ([]driver.Value, error) {
 		next, err = time.Now(), nil
 	}
 	return []driver.Value{unixMilliOrNull(next)}, err
+}
+
+func oneIf(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 func unixMilliOrNull(t time.Time) driver.Value {

@@ -1,19 +1,21 @@
 package reactor
 
 import (
+	"context"
 	"database/sql/driver"
 	"encoding/base64"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/functions"
+	"github.com/dibsq/dibsq/sql/store"
 	"github.com/dibsq/dibsq/wasm/internal/values"
 )
 
-// status is its place in the answer to a "serve" that announces nothing.
-const status = 5
+// The places of the status in the answers to a "serve" and a "route" that announce nothing.
+const status, routedStatus = 5, 7
 
 func twoAccounts() (functions.Config, error) {
 	return functions.Config{
@@ -54,31 +56,64 @@ func TestARequestThatIsRoutedToAnotherAccountsDatabaseCannotTouchIt(t *testing.T
 }
 
 func TestAMigrationThatFailsHalfwayFailsTheCall(t *testing.T) {
-	started := int64(0)
-	r := New(twoAccounts, func(statement []byte) []byte {
-		switch query := string(statement); {
-		case strings.Contains(query, "CREATE TABLE messages"):
-			started = 1
-			return encode("disk full")
-		case strings.Contains(query, "sqlite_master"):
-			return encode(int64(2), started, started)
-		}
-		return encode(int64(1), started)
-	})
-	require.Contains(t, call(t, r, encode("migrate"))[0], "disk full")
+	db := newTestHost(t)
+	db.failOn = "CREATE TABLE messages_v2"
+	require.Contains(t, call(t, New(twoAccounts, db.run), encode("migrate"))[0], "disk is full")
 }
 
-func TestAReceiveBehindEndlessExpiredMessagesGivesTheHostItsTurn(t *testing.T) {
-	r := New(twoAccounts, func(statement []byte) []byte {
-		if strings.Contains(string(statement), "QueueGetHead") {
-			return encode(int64(7), int64(0), int64(0), "", int64(1), int64(0), int64(1), int64(1))
+func TestAFailedStepIsAStateThatRequestsAreRefusedWith(t *testing.T) {
+	db := newTestHost(t)
+	db.failOn = "CREATE TABLE messages_v2"
+	r := New(twoAccounts, db.run)
+	answer := call(t, r, encode("upgrade"))
+	require.Equal(t, string(stateFull), answer[2])
+	require.Contains(t, answer[4], "disk is full")
+
+	for state, cause := range map[databaseState]error{
+		stateUpgrading: store.ErrUpgrading, stateFailed: store.ErrUpgrading, stateFull: store.ErrFull, stateNewer: store.ErrNewerFormat,
+	} {
+		answer := call(t, r, append(encode("route", string(state)), listQueues("one", "one:b25l")...))
+		require.EqualValues(t, 503, answer[routedStatus], state)
+		require.Contains(t, string(answer[routedStatus+1].([]byte)), cause.Error())
+	}
+}
+
+func TestARouteNamesTheRightAccountWithoutUsingTheDatabase(t *testing.T) {
+	r := New(twoAccounts, func([]byte) []byte { t.Error("a statement ran"); return nil })
+	answer := call(t, r, append(encode("route", "ready"), listQueues("one", "two.user:s")...))
+	require.Equal(t, []driver.Value{nil, int64(0), "two"}, answer)
+}
+
+func TestACountOfZeroIsNotAnnounced(t *testing.T) {
+	var p polls
+	p.Ready("one/jobs", 0, 0)
+	p.Ready("one/jobs", 2, 1500*time.Microsecond)
+	require.Equal(t, []driver.Value{"one/jobs", int64(2), int64(2)}, p.ready)
+}
+
+func TestOneCallMakesBoundedWritesAlthoughTheClockStandsStill(t *testing.T) {
+	db := newHostStore(newTestHost(t).run)
+	nothing := func(context.Context, store.DBTX) error { return nil }
+	for range maxWrites {
+		require.NoError(t, db.Write(t.Context(), nothing))
+	}
+	require.ErrorIs(t, db.Write(t.Context(), nothing), store.ErrBusy)
+}
+
+func TestTheSizeQueryIsPlainSQLiteAndIsRunOnlyUnderALimit(t *testing.T) {
+	createQueue := encode("serve", []byte{}, "one", "PUT", "https://q.example/_dibsq/v1/queues/jobs", "", "authorization", "Basic b25lOmIyNWw=")
+	for limit, want := range map[int64]int64{1: 503, 1 << 30: 201, 0: 201} {
+		db := newTestHost(t)
+		if limit == 0 {
+			db.failOn = "pragma"
 		}
-		return encode(int64(0))
-	})
-	receive := encode("serve", []byte{}, "one", "POST", "https://q.example/_dibsq/v1/queues/jobs/receive", "", "authorization", "Basic b25lOmIyNWw=")
-	for range 2 {
-		require.EqualValues(t, 503, call(t, r, receive)[status])
-		require.Equal(t, maxWrites+1, r.db.writes)
+		r := New(func() (functions.Config, error) {
+			config, err := twoAccounts()
+			config.MaxStoreBytes = limit
+			return config, err
+		}, db.run)
+		require.Nil(t, call(t, r, encode("migrate"))[0])
+		require.Equal(t, want, call(t, r, createQueue)[status], "a limit of %d", limit)
 	}
 }
 
@@ -86,6 +121,12 @@ func FuzzCall(f *testing.F) {
 	f.Add(listQueues("one", "one:b25l"), encode(int64(2), int64(1), "a"))
 	f.Add(encode("sweep"), encode(int64(2), int64(1<<52), int64(0)))
 	f.Add(encode("migrate"), encode("no"))
+	f.Add(encode("upgrade"), encode(int64(2), int64(1), int64(0)))
+	f.Add(encode("start-push", "one/jobs", int64(1)), encode(int64(0)))
+	f.Add(encode("finish-push", []byte("{}"), int64(200), []byte{}, ""), encode(int64(0)))
+	for _, head := range [][]byte{encode("route", "ready"), encode("refuse", "busy"), encode("restore")} {
+		f.Add(append(head, listQueues("one", "one:b25l")...), encode(int64(0)))
+	}
 	f.Fuzz(func(t *testing.T, input, result []byte) {
 		statements := 0
 		answer := call(t, New(twoAccounts, func([]byte) []byte {

@@ -53,7 +53,7 @@ func (r *Reactor) route(args *arguments) ([]driver.Value, error) {
 	if elsewhere != nil {
 		return []driver.Value{elsewhere}, nil
 	}
-	return appendReply(append([]driver.Value{nil}, r.polls.wait[:]...), reply), nil
+	return appendReply(append([]driver.Value{nil, oneIf(r.pushWasSet)}, r.polls.wait[:]...), reply), nil
 }
 
 // refuse words the host's own refusal in the request's dialect. It needs no settings and no database.

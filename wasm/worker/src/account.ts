@@ -1,20 +1,31 @@
 // One account's Durable Object: its database, its long polls and its background work.
 
 import { DurableObject } from "cloudflare:workers";
+import { Background } from "./background";
 import { SMALL_BODY_BYTES } from "./bodies";
 import { FAILED, type Reply, refusal, replyOf } from "./calls";
-import { Chores } from "./chores";
 import { Database } from "./database";
 import { useEnvironment } from "./module";
 import { prepareRestore } from "./restore";
 import { environmentOf, type Variables } from "./settings";
+import { Turns } from "./turns";
 import type { Value } from "./values";
 import { Waiters } from "./waiters";
 
 /** A larger long poll is answered without waiting, since its request would stay in memory meanwhile. */
 const MAX_WAITING_CALL_BYTES = 4 * SMALL_BODY_BYTES;
 
-type Routed = [elsewhere: string | null, queue: string | null, limit: number, due: number, ...reply: Value[]];
+type Routed = [
+  elsewhere: string | null,
+  pushWasSet: number,
+  queue: string | null,
+  limit: number,
+  due: number,
+  ...Value[],
+];
+
+/** The outcome of one try at a request. The poll is set if the reply is that of an empty long poll. */
+type Attempt = { elsewhere: string } | { reply: Reply; poll?: { queue: string; limit: number; due: number } };
 
 /**
  * During a deploy, a Worker and an object of different releases call each other
@@ -26,7 +37,8 @@ type Routed = [elsewhere: string | null, queue: string | null, limit: number, du
 export class Account extends DurableObject<Variables> {
   readonly #waiters = new Waiters();
   readonly #database = new Database(this.ctx.storage, this.#waiters);
-  readonly #chores = new Chores(this.ctx, this.#database);
+  readonly #background = new Background(this.ctx, this.#database);
+  readonly #turns = new Turns();
 
   constructor(ctx: DurableObjectState, env: Variables) {
     super(ctx, env);
@@ -41,14 +53,13 @@ export class Account extends DurableObject<Variables> {
     if (environment !== undefined) useEnvironment(environment);
     try {
       for (const started = Date.now(); ; ) {
-        const answer = this.#database.call(["route", this.#chores.databaseState()], call);
-        this.#chores.afterRequest(answer.announcements);
-        const [elsewhere, queue, limit, due, ...reply] = answer.values as Routed;
+        const attempt = await this.#turns.run(() => this.#attempt(call), replyBytes);
         // A Worker that sends no environment is too old to understand a name, and would reply 200.
-        if (elsewhere !== null) return environment === undefined ? refusal(call, "busy") : elsewhere;
-        const left = queue === null || call.length > MAX_WAITING_CALL_BYTES ? 0 : started + limit - Date.now();
-        if (queue === null || left <= 0) return replyOf(reply);
-        if ((await this.#waiters.wait(queue, Math.min(left, due), id)) === "hung-up") return replyOf(reply);
+        if ("elsewhere" in attempt) return environment === undefined ? refusal(call, "busy") : attempt.elsewhere;
+        const { reply, poll } = attempt;
+        const left = started + (poll?.limit ?? 0) - Date.now();
+        if (!poll || left <= 0 || call.length > MAX_WAITING_CALL_BYTES) return reply;
+        if ((await this.#waiters.wait(poll.queue, Math.min(left, poll.due), id)) === "hung-up") return reply;
       }
     } catch (error) {
       console.error(`request failed: ${error}`);
@@ -56,8 +67,18 @@ export class Account extends DurableObject<Variables> {
     }
   }
 
+  #attempt(call: Uint8Array): Attempt {
+    const { announcements, values } = this.#database.call(["route", this.#background.databaseState()], call);
+    const [elsewhere, pushWasSet, queue, limit, due, ...reply] = values as Routed;
+    this.#background.afterRequest(announcements, pushWasSet === 1);
+    if (elsewhere !== null) return { elsewhere };
+    return { reply: replyOf(reply), poll: queue === null ? undefined : { queue, limit, due } };
+  }
+
   /** Ends the long poll of a client that has gone, so that it takes no message. */
-  hangUp(id: number): void {
+  async hangUp(id: number): Promise<void> {
+    // The poll may still be queued for its first turn, and not waiting yet.
+    await this.#turns.run(() => {});
     this.#waiters.hangUp(id);
   }
 
@@ -75,6 +96,10 @@ export class Account extends DurableObject<Variables> {
   }
 
   override alarm(): Promise<void> {
-    return this.#chores.onAlarm();
+    return this.#background.onAlarm();
   }
+}
+
+function replyBytes(attempt: Attempt): number {
+  return "reply" in attempt ? (attempt.reply.body?.length ?? 0) : 0;
 }

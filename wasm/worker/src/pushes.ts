@@ -1,0 +1,78 @@
+// Decides when one object may start pushes. What to push, and what a reply means, is the module's to decide.
+
+import type { Database } from "./database";
+import { deliver, pushOf } from "./delivery";
+import { NEVER } from "./schedule";
+import type { Value } from "./values";
+
+/** Cloudflare queues a seventh request until one of six has its reply, and that wait would use up its time limit. */
+const MAX_OPEN = 6;
+/** One less, so that a receiver that hangs leaves room for other queues. */
+const MAX_OPEN_IN_QUEUE = MAX_OPEN - 1;
+/** The count that tells the module to leave a queue alone, whatever its concurrency. */
+const QUEUE_IS_FULL = 1 << 30;
+/** The free plan allows 50 requests for each run of the alarm. */
+const STARTS_PER_ALARM = 48;
+/** An object with no events is evicted after about 70 s, and one that has crashed needs an alarm to resume. */
+const HEARTBEAT_MILLISECONDS = 20_000;
+
+export class Pushes {
+  /** Whether any queue had a push when the module was last asked. */
+  used = false;
+  /** The queue of each open request. */
+  readonly #open: string[] = [];
+  /** How many more requests may start before the alarm has to run again. */
+  #allowance = 0;
+
+  constructor(
+    private readonly ctx: DurableObjectState,
+    private readonly database: Database,
+    private readonly onFinish: () => void,
+  ) {}
+
+  /** Starts what is due, for the alarm. It returns when the alarm is next needed. */
+  start(): number {
+    this.#allowance = STARTS_PER_ALARM;
+    return this.look();
+  }
+
+  /** Returns when the alarm is next needed. While the last alarm's requests are open, it also starts more. */
+  look(): number {
+    let due = this.#allowance > 0 ? this.#fill() : undefined;
+    if (this.#open.length === 0) this.#allowance = 0;
+    if (due === undefined || this.#open.length === 0) due = this.#ask(due);
+    return this.#open.length > 0 ? Math.min(due, Date.now() + HEARTBEAT_MILLISECONDS) : due;
+  }
+
+  /** Learns whether push is used. What #fill found out is kept, since it allows for messages that could not be leased. */
+  #ask(known: number | undefined): number {
+    const [due, used] = this.database.call(["next-push"]).values as [number | null, number];
+    this.used = used === 1;
+    return known ?? due ?? NEVER;
+  }
+
+  #fill(): number {
+    for (; this.#open.length < MAX_OPEN; this.#allowance--) {
+      if (this.#allowance === 0) return Date.now();
+      const [due, ...started] = this.database.call(["start-push", ...this.#openByQueue()]).values;
+      if (started.length === 0) return (due as number | null) ?? NEVER;
+      const push = pushOf(started);
+      this.used = true;
+      this.#open.push(push.queue);
+      this.ctx.waitUntil(deliver(this.database, push).finally(() => this.#finished(push.queue)));
+    }
+    return NEVER; // The next request to finish makes room, and looks again.
+  }
+
+  #openByQueue(): Value[] {
+    return [...Map.groupBy(this.#open, (queue) => queue)].flatMap(([queue, { length }]) => [
+      queue,
+      length < MAX_OPEN_IN_QUEUE ? length : QUEUE_IS_FULL,
+    ]);
+  }
+
+  #finished(queue: string): void {
+    this.#open.splice(this.#open.indexOf(queue), 1);
+    this.onFinish();
+  }
+}
