@@ -26,12 +26,12 @@ func TestMain(m *testing.M) {
 const everything = "."
 
 // otherHosts picks the tests for servers that differ from the local one only in their transport.
-// The few that run every time cover signing in, each HTTP method, and the escaping of queries.
+// The two that run every time cover signing in, each HTTP method, and the escaping of queries.
 func otherHosts() string {
 	if os.Getenv("DIBSQ_SOAK") != "" {
 		return everything
 	}
-	return "^(a wrong key|settings, redrive|search by)"
+	return "^(settings, redrive|search by)"
 }
 
 func browse(t *testing.T, target *harness.Target, names string, env ...string) {

@@ -53,7 +53,7 @@ test("a dead letter says why it failed, links to its queues, and is redriven", a
   const page = await open(t, { hash: `#/queues/orders/messages/${id}` });
   await shows(page, "This message is now a dead letter in");
   await page.getByRole("link", { name: "orders-poison" }).click();
-  await shows(page, "It was received too often, after 2 receives");
+  await shows(page, "It reached the queue's limit after 2 receives");
   await shows(page, /failed \d+s ago/);
   await shows(page.locator(".failure"), MARKUP);
   assert.equal(await page.getByLabel("Body", { exact: true }).textContent(), '{\n  "order": 1\n}');

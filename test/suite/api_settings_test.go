@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
+	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
 func TestAPIHasWiderLimitsThanAzureAndMNS(t *testing.T) {
@@ -107,4 +109,41 @@ func TestAPIImportStoresEachPositionOnce(t *testing.T) {
 		Body: m.Body, Priority: m.Priority, Group: m.Group, Origin: m.Origin, LastError: m.LastError,
 		SentAt: m.SentAt, VisibleAt: m.VisibleAt, ExpiresAt: m.ExpiresAt, DeadLetter: m.DeadLetter, Properties: m.Properties,
 	})
+}
+
+func TestAPICountsAndSearchesOfADeepQueueAreBounded(t *testing.T) {
+	q := startAPI(t, "")
+	const depth = 11_500
+	page := `[` + strings.Repeat(`{"body": "hay"},`, apiv1.MaxImport-1) + `{"body": "hay"}]`
+	for first := 0; first < depth; first += apiv1.MaxImport {
+		ask := fmt.Sprintf(`{"source": "deep", "first": %d, "messages": %s}`, first, page)
+		require.Equal(t, 200, harness.Do(t, q.request(q.target.URL, "POST", "/import", ask)).Status)
+	}
+	require.Equal(t, 201, q.do("POST", "/messages", `{"body": "needle", "delay_seconds": 600}`).Status)
+
+	require.True(t, q.get().Counts.Approximate)
+	listed := decode[apiv1.QueuePage](t, q.named("").do("GET", "?exact=true&prefix="+q.name, ""), 200).Queues[0]
+	for _, exact := range []apiv1.Counts{listed.Counts, decode[apiv1.Queue](t, q.do("GET", "?exact=true", ""), 200).Counts} {
+		require.Equal(t, apiv1.Counts{Ready: depth, Delayed: 1, OldestAgeSeconds: exact.OldestAgeSeconds}, exact)
+	}
+
+	first := decode[apiv1.Messages](t, q.do("GET", "/messages?contains=needle", ""), 200)
+	require.Empty(t, first.Messages)
+	require.NotEmpty(t, first.Cursor)
+	require.Less(t, first.Scanned, int64(depth/2))
+	require.Equal(t, []string{"needle"}, bodies(q.search("contains=needle")))
+}
+
+func TestAPIPushReplyCanBeEditedAndSentBack(t *testing.T) {
+	q := startAPI(t, "")
+	requireProblem(t, q.do("GET", "/push", ""), 404, "no-push", "")
+	push := decode[apiv1.Push](t, q.do("PUT", "/push", `{"url": "http://127.0.0.1:9/", "paused": true}`), 200)
+	require.Equal(t, apiv1.PushPaused, push.Status.State)
+
+	push.Concurrency = new(int64(7))
+	require.Equal(t, push, decode[apiv1.Push](t, q.do("PUT", "/push", encode(push)), 200))
+	require.Equal(t, push, decode[apiv1.Push](t, q.do("GET", "/push", ""), 200))
+	requireProblem(t, q.do("PUT", "/push", `{"concurrency": "7"}`), 400, "invalid", `the field "concurrency" takes a whole number`)
+	require.Equal(t, 204, q.do("DELETE", "/push", "").Status)
+	requireProblem(t, q.do("GET", "/push", ""), 404, "no-push", "")
 }

@@ -146,6 +146,11 @@ func TestAPIRefusesBadInputAndStoresNothing(t *testing.T) {
 	requireProblem(t, q.do("POST", "/extend", `{"receipt": "x"}`), 400, "invalid", "lease_seconds")
 	requireProblem(t, q.delete("x"), 400, "invalid", "malformed")
 	requireProblem(t, q.named("a.b").do("PUT", "", ""), 400, "invalid", "letters, digits")
+	for _, call := range []string{"advance", "reset"} {
+		request := q.request(q.target.URL, "POST", "", `{"seconds": 1}`)
+		request.URL.Path = apiv1.Root + "testing/" + call
+		requireProblem(t, harness.Do(t, request), 404, "no-route", "--testing")
+	}
 	requireProblem(t, harness.Do(t, q.request(q.target.URL, "GET", "/letters", "")), 404, "no-route", "path")
 	requireProblem(t, harness.Do(t, q.request(q.target.URL, "DELETE", "/messages", "")), 405, "no-route", "GET, POST")
 	requireProblem(t, harness.Do(t, q.request(q.target.URL, "GET", "/messages/a/b", "")), 404, "no-route", "path")

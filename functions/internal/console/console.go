@@ -23,7 +23,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 //go:embed static
 var static embed.FS
 
-// Not package mime, whose answers depend on the machine.
+// Package mime is not used, because its answers depend on the machine's own files.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
 	".svg": "image/svg+xml", ".json": "application/json",
@@ -37,7 +37,7 @@ type Credentials struct {
 
 // Console is a wire.Dialect.
 type Console struct {
-	// Public, unless nil, is an account whose key everyone knows, for signing in with one click.
+	// Public may be nil. It is an account whose key is no secret, which the sign-in page offers with one click.
 	Public *Credentials
 }
 

@@ -20,7 +20,7 @@ const who = h("span", { className: "muted who" });
 const isLive = h("input", { type: "checkbox", checked: true, onchange: () => setLive(isLive.checked) });
 const refresh = Object.assign(button("Refresh", reload), { hidden: true });
 const signOut = button("Sign out", () => become(null));
-const account = h("div", { className: "actions" }, who, h("label", {}, isLive, "Live"), refresh, signOut);
+const account = h("div", { className: "actions" }, who, refresh, h("label", {}, isLive, "Live"), signOut);
 const brand = link("#/", h("img", { src: "icon.svg", alt: "" }), "dibsq");
 brand.className = "brand";
 const [trouble, main] = [h("p", { className: "error banner", role: "alert" }), h("main")];

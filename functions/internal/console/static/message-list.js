@@ -88,7 +88,9 @@ export function messageList(queue, address, reload, done) {
     };
     // The ids go in the order of the list, not of the clicks.
     const ids = () => messages.map(({ id }) => id).filter((id) => selected.has(id));
-    return button(`${label} selected`, () => open(queue, ids(), finish), className);
+    const element = button(label, () => selected.size > 0 && open(queue, ids(), finish), className);
+    element.ariaLabel = `${label} selected`;
+    return element;
   };
   const sendBack = onSelected("Redrive", redrive);
   const tools = [onSelected("Release", releaseMessages), sendBack, onSelected("Delete", deleteMessages, "danger")];
@@ -120,7 +122,8 @@ export function messageList(queue, address, reload, done) {
     for (const id of selected) if (!messages.some((message) => message.id === id)) selected.delete(id);
     showRows(messages);
     toolbar.hidden = messages.length === 0;
-    actions.hidden = selected.size === 0;
+    // Buttons that appeared only with a selection would move the rows under the user's finger.
+    for (const tool of tools) tool.ariaDisabled = selected.size === 0 ? "true" : null;
     all.checked = selected.size === messages.length;
     all.indeterminate = selected.size > 0 && !all.checked;
     setText(allLabel, selected.size > 0 ? `${number(selected.size)} selected` : "Select all on this page");

@@ -10,7 +10,7 @@ import { deleteMessages, redrive, releaseMessages } from "./message-actions.js";
 /** @type {Record<string, (body: string) => string | undefined>} */
 const BODY_VIEWS = { Text: (body) => body, JSON: formatJSON, Base64: decodeBase64 };
 
-const REASONS = { "max-receives": "It was received too often", rejected: "A consumer rejected it" };
+const REASONS = { "max-receives": "It reached the queue's limit", rejected: "A consumer rejected it" };
 
 const PREVIEW_LENGTH = 200;
 
@@ -46,7 +46,7 @@ function factsOf(queue, message) {
     ["Sent", localTime(message.sent_at)],
     ["Expires", localTime(message.expires_at)],
     ["Dead letter from", origin && link(linkTo(origin), origin)],
-    ["Reason", dead && `${REASONS[dead.reason]}, after ${counted(dead.receive_count, "receive")}`],
+    ["Reason", dead && `${REASONS[dead.reason]} after ${counted(dead.receive_count, "receive")}`],
     ["Failed", dead && localTime(dead.at)],
     ["Receives here", dead && message.receive_count > 0 && String(message.receive_count)],
     ...properties.map(({ name, value }) => /** @type {[string, string]} */ ([`Property ${name}`, value || "(empty)"])),
