@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/functions"
@@ -26,6 +27,7 @@ func TestExamplesRun(t *testing.T) {
 	}{
 		{"README.md", "@azure/storage-queue\";", node, "^done: resize 42\n$"},
 		{"docs/mns.md", "@alicloud/mns\";", node, "^done: resize 42\n$"},
+		{"docs/sqs.md", "@aws-sdk/client-sqs\";", node, "^done: resize 42\n$"},
 		{"docs/api.md", "api mail/extend", shell, `^\{"id":.*\n$`},
 		{"docs/cli.md", "dibsq extend jobs", shell, `(?s)leased.*resize 42.*moved 0.*sig=`},
 	} {
@@ -36,7 +38,7 @@ func TestExamplesRun(t *testing.T) {
 			code := strings.NewReplacer("http://127.0.0.1:10001", url, "UseDevelopmentStorage=true",
 				"DefaultEndpointsProtocol=http;AccountName="+dev.Name+";AccountKey="+dev.Keys[0]+";QueueEndpoint="+url+"/"+dev.Name,
 			).Replace(harness.Example(t, example.page, example.holding))
-			env := []string{"DIBSQ_URL=" + url, "PATH=" + filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH")}
+			env := []string{"DIBSQ_URL=" + url, "AWS_EC2_METADATA_DISABLED=true", "PATH=" + filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH")}
 			cmd := harness.Command(env, example.interpreter[0], append(example.interpreter[1:], code)...)
 			cmd.Dir = harness.Path("test")
 			require.Regexp(t, example.prints, harness.Output(t, cmd))
@@ -67,11 +69,13 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			target := text
 			if link[1] != "" {
 				target, err = os.ReadFile(filepath.Join(filepath.Dir(page), link[1]))
-				require.NoError(t, err, "%s links to %s", page, link[1])
+				if !assert.NoError(t, err, "%s links to %s", page, link[1]) {
+					continue
+				}
 			}
 			if link[2] != "" {
 				heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `$`)
-				require.True(t, heading.Match(target), "%s links to %s#%s", page, link[1], link[2])
+				assert.True(t, heading.Match(target), "%s links to %s#%s", page, link[1], link[2])
 			}
 		}
 	}
