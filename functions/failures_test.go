@@ -146,9 +146,20 @@ func TestLogHasBothRequestIDsAndNoSecrets(t *testing.T) {
 func TestAReceiveFindsWhatFellDueWhileItsStatementTravelled(t *testing.T) {
 	r := newRig(t, functions.Config{})
 	r.fill("jobs", 1, `{"body": "a", "delay_seconds": 1}`)
-	r.aroundWrite = func(write func() error) error {
-		defer func() { r.now = r.now.Add(time.Second) }()
-		return write()
-	}
-	require.Len(t, r.receive("jobs"), 1)
+	slow, err := functions.New(functions.Config{Accounts: []functions.Account{functions.DevAccount()}, Now: func() time.Time { return r.now }}, slowStore{r})
+	require.NoError(t, err)
+	r.Handler = slow
+	require.Len(t, r.receive("jobs"), 1, "the receive began with a read")
+	r.fill("jobs", 1, `{"body": "b", "delay_seconds": 2}`)
+	require.Len(t, r.receive("jobs"), 1, "the receive began with a write")
+}
+
+// slowStore takes a second of the rig's clock over each call.
+type slowStore struct{ *rig }
+
+func (s slowStore) Read(ctx context.Context, fn callback) error { return s.Write(ctx, fn) }
+
+func (s slowStore) Write(ctx context.Context, fn callback) error {
+	defer func() { s.now = s.now.Add(time.Second) }()
+	return s.Store.Write(ctx, fn)
 }

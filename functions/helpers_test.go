@@ -103,7 +103,7 @@ func (r *rig) receive(queue string) []apiv1.Message {
 func (r *rig) rows(table string) (count int) {
 	r.t.Helper()
 	require.NoError(r.t, r.Read(r.t.Context(), func(ctx context.Context, db store.DBTX) error {
-		return db.QueryRowContext(ctx, "SELECT count(*) FROM "+table).Scan(&count)
+		return db.QueryRowContext(ctx, "SELECT count(*) FROM "+table+"_v2").Scan(&count)
 	}))
 	return count
 }

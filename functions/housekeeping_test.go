@@ -25,6 +25,17 @@ func (r *rig) sweep() (rounds int, next time.Time) {
 	return rounds, next.UTC()
 }
 
+// requireOneLastSweep is for queues whose messages never expire. Each is still
+// looked at once, when the retention has passed since it was created.
+func (r *rig) requireOneLastSweep(created time.Time) {
+	r.t.Helper()
+	_, r.now = r.sweep()
+	require.Equal(r.t, created.Add(7*24*time.Hour), r.now)
+	_, r.now = r.sweep()
+	_, next := r.sweep()
+	require.Zero(r.t, next)
+}
+
 func TestSweepsFreeDeadRowsInBoundedRounds(t *testing.T) {
 	var expired int
 	r := newRig(t, functions.Config{Observer: functions.Observer{Removed: func(count, _ int) { expired += count }}})
@@ -39,6 +50,7 @@ func TestSweepsFreeDeadRowsInBoundedRounds(t *testing.T) {
 	r.api("PUT", "successor", "")
 	require.Empty(t, r.receive("successor"), "it must not inherit the deleted queue's storage")
 
+	start := r.now
 	rounds, next := r.sweep()
 	require.Greater(t, rounds, 2)
 	require.Equal(t, r.now.Add(10*time.Second), next)
@@ -47,12 +59,11 @@ func TestSweepsFreeDeadRowsInBoundedRounds(t *testing.T) {
 	r.now = next
 	rounds, r.now = r.sweep()
 	require.Greater(t, rounds, 2)
-	_, next = r.sweep()
-	require.Zero(t, next)
+	r.requireOneLastSweep(start)
 	require.Equal(t, []int{1, 600}, []int{r.rows("messages"), expired})
 }
 
-func TestAReceiveOrPeekPaysForExpiredRowsOnce(t *testing.T) {
+func TestLiveMessagesDoNotWaitForARunOfExpiredOnes(t *testing.T) {
 	for _, query := range []string{"", "peekonly=true"} {
 		r := newRig(t, functions.Config{})
 		r.fill("jobs", 700, `{"body": "expires", "ttl_seconds": 10}`)
@@ -60,6 +71,8 @@ func TestAReceiveOrPeekPaysForExpiredRowsOnce(t *testing.T) {
 		r.now = r.now.Add(10 * time.Second)
 
 		require.Contains(t, r.azure("GET", "jobs/messages?"+query, "").Body.String(), "<MessageText>live<")
+		require.Equal(t, 701-256, r.rows("messages"), "the request clears one batch, and leaves the rest to sweeps")
+		r.sweep()
 		require.Equal(t, 1, r.rows("messages"))
 	}
 }
@@ -78,9 +91,9 @@ func TestSweepsMoveDeadLettersThatNoReceiveMeets(t *testing.T) {
 
 	_, next := r.sweep()
 	require.Equal(t, r.now.Add(30*time.Second), next)
+	start := r.now
 	r.now = next
-	_, next = r.sweep()
-	require.Zero(t, next)
+	r.requireOneLastSweep(start)
 	require.Equal(t, 1, moved)
 	dead := r.receive("jobs-poison")[0]
 	require.Equal(t, "fails", dead.Body)
@@ -149,7 +162,7 @@ func TestALongListOfQueuesIsWhole(t *testing.T) {
 		require.Equal(t, 201, r.api("PUT", names[i+1], "").Code)
 	}
 	slices.Sort(names)
-	for _, limit := range []int{127, 128, 256, 301, 1000} {
+	for _, limit := range []int{63, 64, 128, 301, 1000} {
 		var listed []string
 		for cursor := "a"; cursor != ""; {
 			page := decode[apiv1.QueuePage](t, r.api("GET", fmt.Sprintf("?limit=%d&cursor=%s", limit, cursor), ""))

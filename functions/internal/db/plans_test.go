@@ -20,9 +20,32 @@ import (
 )
 
 // boundedSteps are the scans and sorts that a statement may have, each with what bounds it.
-var boundedSteps = map[string][]string{}
+var boundedSteps = map[string][]string{
+	// These read a subquery that has a LIMIT, or stop at one themselves.
+	"MessagesClaimHead":      {"SCAN head"},
+	"MessagesWalkByExpiry":   {"SCAN step"},
+	"MessagesWalkByGroup":    {"SCAN step"},
+	"QueueEstimate":          {"SCAN sample", "SCAN hidden", "SCAN visible"},
+	"ReviewsList":            {"SCAN r"},
+	"MessagesDeleteOrphaned": {"SCAN o", "SCAN oldest", "SEARCH m (storage_id=?)"},
+	"MemosDeleteOrphaned":    {"SCAN o", "SCAN oldest", "SEARCH k (storage_id=?)"},
+	// These want only the first row.
+	"OrphansDeleteIfEmpty": {"SCAN o", "SEARCH m (storage_id=?)", "SEARCH k (storage_id=?)"},
+	"QueueGetHead":         {"SEARCH e (storage_id=?)"},
+	"QueuesSetNextSweep":   {"SEARCH m (storage_id=?)"},
+	"SweepGetWork":         {"SCAN messages_v2", "SCAN orphans_v2", "SCAN reviews_v2", "SCAN pushes_v2"},
+	// One row for each queue that has push, and the first message of each.
+	"PushesList": {"SCAN p", "SEARCH m (storage_id=?)"},
+	// These read a whole queue only while it has no tally, which it gets at about 10,000 messages.
+	"QueuesCount":        {"SEARCH e (storage_id=?)", "SEARCH m (storage_id=?)"},
+	"tally_v2_added/2":   {"SEARCH m (storage_id=?)"},
+	"tally_v2_changed/3": {"SEARCH m (storage_id=?)"},
+	"tally_v2_started/1": {"SEARCH m (storage_id=?)"},
+	// An id from format 1 is searched for among the messages that are left of that format.
+	"MessagesFindFromFormat1": {"SEARCH m (storage_id=?)"},
+}
 
-// A statement that scans a table or sorts gets slower as a queue grows, and no functional test would notice.
+// A statement that scans a table or a whole queue, or sorts, gets slower as a queue grows, and no functional test would notice.
 func TestNoStatementScansOrSortsWithoutABound(t *testing.T) {
 	database := emptyDatabase(t)
 	statements := generatedQueries(t)
@@ -31,13 +54,10 @@ func TestNoStatementScansOrSortsWithoutABound(t *testing.T) {
 	}
 	for name, statement := range statements {
 		plan := planOf(t, database, statement)
-		if os.Getenv("PLANS") != "" {
-			fmt.Println(name, strings.Join(plan, " | "))
-		}
 		var costly []string
 		for _, step := range plan {
 			if costlyStep.MatchString(step) && !harmlessStep.MatchString(step) {
-				costly = append(costly, step)
+				costly = append(costly, indexName.ReplaceAllString(step, ""))
 			}
 		}
 		assert.ElementsMatch(t, boundedSteps[name], costly, "the plan of %s is:\n%s", name, strings.Join(plan, "\n"))
@@ -48,7 +68,8 @@ func TestNoStatementScansOrSortsWithoutABound(t *testing.T) {
 }
 
 var (
-	costlyStep = regexp.MustCompile(`^SCAN |TEMP B-TREE|AUTOMATIC`)
+	costlyStep = regexp.MustCompile(`^SCAN |TEMP B-TREE|AUTOMATIC|\(storage_id=\?\)`)
+	indexName  = regexp.MustCompile(`( EXISTS)? USING (COVERING )?INDEX \w+| LEFT-JOIN`)
 	// A JSON list is an argument, whose length the caller bounds.
 	harmlessStep = regexp.MustCompile(`VIRTUAL TABLE|CONSTANT ROW`)
 )

@@ -1,0 +1,111 @@
+package queue
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAKeptReceiptIsFencedByItsReceive(t *testing.T) {
+	r := newRig(t, Rules{KeepReceipt: true, MaxHold: 100})
+	r.send(jobs, Draft{})
+	r.pass(time.Hour)
+	m := r.receive(jobs, 1)[0]
+	for _, seconds := range []int64{50, 100, 10} {
+		lease := r.extend(Extension{Receipt: m.Receipt, Seconds: seconds})
+		require.Equal(t, m.Receipt, lease.Receipt)
+		require.Equal(t, time.Duration(seconds)*time.Second, lease.Until.Sub(r.now))
+	}
+	r.pass(20 * time.Second)
+	outcomes, err := r.ExtendAll(r.ctx, jobs, Extension{Receipt: m.Receipt, Seconds: 81}, Extension{Seconds: -1}, Extension{Receipt: m.Receipt})
+	require.NoError(t, err)
+	requireRefused(t, HeldTooLong, outcomes[0])
+	require.ErrorAs(t, outcomes[1], new(*RangeError))
+	require.NoError(t, outcomes[2])
+
+	r.receive(jobs, 1)
+	_, err = r.Extend(r.ctx, jobs, Extension{Receipt: m.Receipt, Seconds: 1})
+	requireRefused(t, Redelivered, err)
+}
+
+func TestAnUnusedReceiveIsRefundedOnce(t *testing.T) {
+	r := newRig(t, Rules{})
+	r.limitReceives(jobs, 2)
+	r.send(jobs, Draft{})
+	r.extend(Extension{Receipt: r.receive(jobs, 1)[0].Receipt})
+	for range 3 {
+		m := r.receive(jobs, 1)[0]
+		require.Equal(t, int64(2), m.ReceiveCount)
+		r.loseReplies = 1
+		lease := r.extend(Extension{Receipt: m.Receipt, Unused: true})
+		lease = r.extend(Extension{Receipt: lease.Receipt})
+		r.extend(Extension{Receipt: lease.Receipt, Unused: true})
+		r.sweep()
+	}
+}
+
+func TestAFailureIsKeptAndTheLastOneDeadLettersAtOnce(t *testing.T) {
+	r := newRig(t, Rules{})
+	r.limitReceives(jobs, 2)
+	r.send(jobs, Draft{})
+	ask := Extension{Receipt: r.receive(jobs, 1)[0].Receipt, Seconds: 5, RequestID: "id", Error: new("\x1b\xff" + strings.Repeat("é", 999))}
+	require.Equal(t, r.extend(ask), r.extend(ask), "a repeat gets the same lease")
+	r.pass(5 * time.Second)
+	m := r.receive(jobs, 1)[0]
+	require.Len(t, m.LastError, 1024)
+	require.True(t, utf8.ValidString(m.LastError) && strings.HasPrefix(m.LastError, "\uFFFD\uFFFDé"))
+
+	require.True(t, r.extend(Extension{Receipt: m.Receipt, Seconds: 500, Error: new("again")}).DeadLettered)
+	dead := r.receive(poison, 1)[0]
+	require.Equal(t, []any{m.ID, "again", "jobs"}, []any{dead.ID, dead.LastError, dead.Origin})
+	require.Equal(t, &DeadLetter{reasonMaxReceives, time.UnixMilli(r.now.UnixMilli()), 2}, dead.DeadLetter)
+}
+
+func TestARejectedMessageMovesEvenIfItsServerDiesHalfWay(t *testing.T) {
+	for _, finish := range []func(*rig){func(r *rig) { r.sweep() }, func(r *rig) { require.Empty(t, r.receive(jobs, 1)) }} {
+		r := newRig(t, Rules{})
+		r.send(jobs, Draft{Body: "bad"})
+		r.receive(jobs, 1)
+		r.number("UPDATE messages_v2 SET verdict = 'rejected', visible_at = sent_at RETURNING id")
+		finish(r)
+		require.Equal(t, reasonRejected, r.receive(poison, 1)[0].DeadLetter.Reason)
+	}
+}
+
+func TestARejectWithoutAPolicyAsksBeforeItCreatesAQueue(t *testing.T) {
+	r := newRig(t, Rules{})
+	fifo := Ref{"me", "a_b.fifo"}
+	r.create(fifo)
+	m := r.send(fifo, Draft{})[0]
+	_, err := r.Reject(r.ctx, fifo, m.Receipt, "", func(string) error { return errTargetNotAllowed })
+	require.ErrorIs(t, err, errTargetNotAllowed)
+	target, err := r.Reject(r.ctx, fifo, m.Receipt, "", nil)
+	require.NoError(t, err)
+	require.Equal(t, "a_b-poison.fifo", target)
+	require.Equal(t, Counts{Ready: 1}, r.counts(Ref{"me", target}))
+}
+
+func TestRepairByID(t *testing.T) {
+	r := newRig(t, Rules{})
+	r.create(poison)
+	r.send(jobs, Draft{Body: "keyed"}, Draft{Body: "from format 1"})
+	r.number("UPDATE messages_v2 SET uuid = x'0123456789ab4def8123456789abcdef' WHERE id = 2 RETURNING id")
+	for _, m := range r.receive(jobs, 2) {
+		found, err := r.Find(r.ctx, jobs, m.ID)
+		require.NoError(t, err)
+		require.Equal(t, m.Message, found)
+		require.Equal(t, m.Receipt, m.Receipt.OnlyFor(m.ID.String()))
+		require.ErrorIs(t, r.Remove(r.ctx, poison, m.ID, true), ErrNoMessage)
+		require.ErrorIs(t, r.Remove(r.ctx, Ref{"you", "jobs"}, m.ID, true), ErrNoQueue)
+		require.ErrorIs(t, r.Remove(r.ctx, jobs, m.ID, false), ErrLeased)
+		require.ErrorIs(t, r.Release(r.ctx, jobs, m.ID, false), ErrLeased)
+		require.NoError(t, r.Release(r.ctx, jobs, m.ID, true))
+		requireRefused(t, Superseded, r.DeleteOne(r.ctx, jobs, Rules{}, m.Receipt))
+		require.NoError(t, r.Remove(r.ctx, jobs, m.ID, false))
+		r.send(jobs, Draft{Body: "may get the same key"})
+		require.ErrorIs(t, r.Remove(r.ctx, jobs, m.ID, true), ErrNoMessage)
+	}
+}

@@ -1,0 +1,79 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/sql/store"
+)
+
+// violations count the rows that break what the schema's triggers must keep true.
+var violations = map[string]string{
+	"only the oldest of a group is not waiting": `SELECT count(*) FROM messages_v2 AS m WHERE m.waiting <> EXISTS (
+		SELECT 1 FROM messages_v2 AS o WHERE o.storage_id = m.storage_id AND o.group_id = m.group_id AND o.sequence < m.sequence)`,
+	"no sequence is ahead of the counter, or used twice": `SELECT count(sequence) - count(DISTINCT sequence)
+		+ coalesce(max(sequence) > (SELECT last_sequence FROM counters_v2), 0) FROM messages_v2`,
+	"a tally is the number of its rows": `SELECT count(*) FROM tallies_v2 AS t WHERE (t.total - 100000, t.waiting) <>
+		(SELECT count(*), coalesce(sum(m.waiting), 0) FROM messages_v2 AS m WHERE m.storage_id = t.storage_id)`,
+	"a payload is stored in exactly one place": `SELECT (SELECT count(*) FROM payloads_v2) - count(payload_bytes)
+		+ count(*) FILTER (WHERE (body IS NULL) <> (payload_bytes IS NOT NULL)) FROM messages_v2`,
+	"nothing expires before its queue's sweep": `SELECT count(*) FROM messages_v2 JOIN queues_v2 USING (storage_id) WHERE expires_at < sweep_at`,
+}
+
+func TestTriggersKeepTheirInvariantsUnderRandomCalls(t *testing.T) {
+	r, luck := newRig(t, Rules{GroupRuns: true}), rand.New(rand.NewPCG(1, 2))
+	r.limitReceives(jobs, 2)
+	// Padded tallies stay in place although the queues are shallow.
+	require.NoError(t, r.db.Write(r.ctx, func(ctx context.Context, db store.DBTX) error {
+		_, dropErr := db.ExecContext(ctx, "DROP TRIGGER tally_v2_started")
+		_, err := db.ExecContext(ctx, "INSERT INTO tallies_v2 SELECT storage_id, 100000, 0 FROM queues_v2")
+		return errors.Join(dropErr, err)
+	}))
+	var held []Held
+	for step := range 600 {
+		ref, other := jobs, poison
+		if luck.IntN(4) == 0 {
+			ref, other = other, ref
+		}
+		var m Held
+		if len(held) > 0 {
+			m = held[len(held)-1-luck.IntN(min(len(held), 6))]
+		}
+		// Most of these may be refused, which must leave the invariants standing too.
+		switch luck.IntN(12) {
+		case 0, 1, 2:
+			drafts := make([]Draft, 1+luck.IntN(3))
+			for i := range drafts {
+				drafts[i] = Draft{Body: strings.Repeat("x", 4000*luck.IntN(2)), Group: []string{"", "a", "b"}[luck.IntN(3)], TTL: new(1 + luck.Int64N(200))}
+			}
+			held = append(held, r.send(ref, drafts...)...)
+		case 3, 4, 5:
+			held = append(held, r.receive(ref, 1+luck.Int64N(4))...)
+		case 6:
+			_, _ = r.Delete(r.ctx, ref, Rules{}, m.Receipt)
+		case 7:
+			_, _ = r.Reject(r.ctx, jobs, m.Receipt, "no", nil)
+		case 8:
+			_, _ = r.Extend(r.ctx, ref, Extension{Receipt: m.Receipt, Unused: luck.IntN(2) == 0, Body: new(strings.Repeat("y", 4000*luck.IntN(2)))})
+		case 9:
+			_ = r.Remove(r.ctx, ref, m.ID, true)
+		case 10:
+			_, err := r.Redrive(r.ctx, ref, Redrive{To: other.Name, Allow: allowAll})
+			require.NoError(t, err)
+		case 11:
+			r.pass(time.Duration(luck.IntN(30)) * time.Second)
+			_, err := r.Sweep(r.ctx)
+			require.NoError(t, err)
+		}
+		for rule, query := range violations {
+			require.Zero(t, r.number(query), "step %d: %s", step, rule)
+		}
+	}
+	require.Equal(t, int64(2), r.number("SELECT count(*) FROM tallies_v2"))
+}
