@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -19,62 +20,10 @@ import (
 	"github.com/dibsq/dibsq/test/internal/hosts"
 )
 
-// A lease is an hour or is released, so no clock matters, and the model's stands at 0.
 const (
-	hour            = 3600
-	historyClients  = 6
-	historyCalls    = 14
-	historyMessages = 3
+	historyClients = 6
+	historyCalls   = 16
 )
-
-// call is an operation on the message whose text is body. A receive that was given none has no body, and concerns all.
-type call struct {
-	kind, body string
-	extension
-}
-
-// step returns each state that a message can be in after a call with that outcome.
-func step(m message, c call, got outcome) (states []any) {
-	var reply delivery
-	if got.won {
-		reply = got.messages[0]
-	}
-	after, wins := message{}, false
-	switch c.kind {
-	case "send":
-		after, wins = message{stored: true, receipt: reply.receipt, expiresAt: math.MaxInt64}, true
-	case "receive":
-		after, wins = m.received(reply.receipt, hour, 0), m.visible(0)
-	case "extend":
-		after, wins = m.extended(c.extension, reply.receipt, 0)
-	case "delete":
-		wins = m.heldBy(c.dialect, c.receipt, 0)
-	}
-	if got.unknown || !got.won && !wins {
-		states = append(states, m)
-	}
-	agrees := reply.receipt == after.receipt && (c.kind != "receive" || reply.receives == after.receives)
-	if wins && (got.unknown || got.won && agrees) {
-		states = append(states, after)
-	}
-	return states
-}
-
-var linearizable = (&porcupine.NondeterministicModel{
-	Init: func() []any { return []any{message{}} },
-	Step: func(state, input, output any) []any { return step(state.(message), input.(call), output.(outcome)) },
-	Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
-		parts := make([][]porcupine.Operation, historyMessages)
-		for _, op := range history {
-			for i := range parts {
-				if body := op.Input.(call).body; body == "" || body == fmt.Sprint(i) {
-					parts[i] = append(parts[i], op)
-				}
-			}
-		}
-		return parts
-	},
-}).ToModel()
 
 // recording is one queue's history. Its clients share their receipts, so that they fight over them.
 type recording struct {
@@ -98,6 +47,16 @@ func (r *recording) perform(c client, luck *rand.Rand, input call, id string) ou
 	switch input.kind {
 	case "send":
 		got = c.send(input.dialect, input.body, 0, 0)
+	case "send to the group":
+		got = c.sendTo(api, input.body, "group", input.body)
+	case "reject":
+		got = c.reject(input.receipt)
+	case "redrive":
+		got = c.redrive(id)
+	case "remove":
+		got = c.remove(id, true)
+	case "release":
+		got = c.release(id, true)
 	case "receive":
 		got = c.receive(input.dialect, 1)
 	case "extend":
@@ -136,19 +95,23 @@ func (r *recording) act(c client, luck *rand.Rand) {
 	}
 	r.mu.Unlock()
 
-	switch roll := luck.IntN(20); {
-	case roll < 3 || held.receipt == "":
-		if n := r.sent.Add(1) - 1; n < historyMessages {
+	switch roll := luck.IntN(40); {
+	case roll < 5 || held.receipt == "":
+		// A plain message is sent once. One of the group is sent any number of times, with its deduplication id.
+		if n := r.sent.Add(1) - 1; n < plainMessages {
 			input.kind, input.body = "send", fmt.Sprint(n)
+		} else if luck.IntN(4) > 0 {
+			input.kind, input.body = "send to the group", fmt.Sprint(plainMessages+luck.IntN(groupedMessages))
 		}
-	case roll == 3:
-		input.kind, input.body, input.receipt = "delete", held.body, held.receipt
-	case roll < 16:
+	case roll < 14:
+		kinds := []string{"delete", "delete", "remove", "release", "reject", "reject", "redrive", "redrive", "redrive"}
+		input.kind, input.body, input.receipt = kinds[roll-5], held.body, held.receipt
+	case roll < 30:
 		input.kind, input.body, input.receipt, input.seconds = "extend", held.body, held.receipt, hour
 		if input.dialect != mns && luck.IntN(2) == 0 {
 			input.seconds = 0
 		}
-		if luck.IntN(4) > 0 {
+		if input.dialect != sqs && luck.IntN(4) > 0 {
 			input.requestID = fmt.Sprint(luck.Uint64())
 		}
 	}
@@ -171,17 +134,35 @@ func checkHistories(t *testing.T, setUp *harness.Target, targets ...*harness.Tar
 			})
 		}
 		clients.Wait()
+		requireOneIDForEachBody(t, r.history)
 		verdict := porcupine.CheckOperationsTimeout(linearizable, r.history, time.Minute)
 		require.Equal(t, porcupine.Ok, verdict, "seed %s, round %d:\n%s", seed, round, r)
 		for _, op := range r.history {
 			got := op.Output.(outcome)
 			tally[fmt.Sprintf("%s won=%t unknown=%t", op.Input.(call).kind, got.won, got.unknown)]++
+			if got.duplicate {
+				tally["duplicate"]++
+			}
 		}
 	}
 	t.Log(tally)
+	require.Positive(t, tally["duplicate"])
+	for _, kind := range []string{"reject", "redrive", "remove", "release"} {
+		require.Positive(t, tally[kind+" won=true unknown=false"], "no %s ever won", kind)
+	}
 	for _, kind := range []string{"receive", "extend"} {
 		for _, result := range []string{"won=true unknown=false", "won=false unknown=false", "won=false unknown=true"} {
 			require.Positive(t, tally[kind+" "+result], "the histories never had a %s with %s", kind, result)
+		}
+	}
+}
+
+func requireOneIDForEachBody(t *testing.T, history []porcupine.Operation) {
+	ids := map[string]string{}
+	for _, op := range history {
+		if c, got := op.Input.(call), op.Output.(outcome); got.won && (c.kind == "receive" || strings.HasPrefix(c.kind, "send")) {
+			ids[c.body] = cmp.Or(ids[c.body], got.messages[0].id)
+			require.Equal(t, ids[c.body], got.messages[0].id, "message %s was stored twice", c.body)
 		}
 	}
 }
@@ -221,16 +202,4 @@ func TestHistoriesUnderWorkerd(t *testing.T) {
 	t.Parallel()
 	target := harness.At(t, hosts.Start(t, hosts.Worker(t).Serve, hosts.ForTest(t)).URL)
 	checkHistories(t, target, target)
-}
-
-func TestTheCheckerRefusesTwoWinnersOfOneReceipt(t *testing.T) {
-	won := func(receipt string) outcome { return outcome{won: true, messages: []delivery{{receipt: receipt}}} }
-	extend := call{"extend", "0", extension{dialect: azure, receipt: "sent", seconds: hour}}
-	history := []porcupine.Operation{
-		{Input: call{kind: "send", body: "0"}, Output: won("sent"), Call: 0, Return: 1},
-		{Input: extend, Output: won("first"), Call: 2, Return: 5},
-		{Input: extend, Output: won("second"), Call: 3, Return: 4},
-	}
-	require.True(t, porcupine.CheckOperations(linearizable, history[:2]))
-	require.False(t, porcupine.CheckOperations(linearizable, history))
 }

@@ -15,6 +15,25 @@ import (
 	"github.com/dibsq/dibsq/test/internal/hosts"
 )
 
+// auditor works until the server is killed, and then checks on the next server what it was promised.
+type auditor interface {
+	work(t *testing.T, luck *rand.Rand, acknowledged func())
+	use(target *harness.Target)
+	audit(t *testing.T)
+}
+
+// answers returns a check of calls that must win unless the server is gone.
+func answers(t *testing.T, queue string, acknowledged func()) func(outcome) bool {
+	return func(got outcome) bool {
+		if got.won {
+			acknowledged()
+		} else if !got.unknown {
+			t.Errorf("a call on %s was refused", queue)
+		}
+		return got.won
+	}
+}
+
 // ledger is what one client has been promised of a queue of its own.
 type ledger struct {
 	client
@@ -27,17 +46,12 @@ type ledger struct {
 	unansweredID string
 }
 
+func (l *ledger) use(target *harness.Target) { l.target = target }
+
 // work takes messages through their lives until the server is gone.
 func (l *ledger) work(t *testing.T, luck *rand.Rand, acknowledged func()) {
 	l.held, l.inDoubt, l.unansweredID = map[string]delivery{}, 1, ""
-	answered := func(got outcome) bool {
-		if got.won {
-			acknowledged()
-		} else if !got.unknown {
-			t.Errorf("a call on %s was refused", l.queue)
-		}
-		return got.won
-	}
+	answered := answers(t, l.queue, acknowledged)
 	for n := 0; ; n++ {
 		d := dialects[luck.IntN(len(dialects))]
 		sent := l.send(d, fmt.Sprint("sent ", n), 0, 0)
@@ -88,9 +102,9 @@ func (l *ledger) audit(t *testing.T) {
 
 func killUnderLoad(t *testing.T, kills, mostWrites int, start func() (*harness.Process, *harness.Target), check func()) {
 	process, target := start()
-	ledgers := make([]*ledger, 8)
-	for i := range ledgers {
-		ledgers[i] = &ledger{client: newQueue(t, target, hour, 7*24*hour)}
+	var ledgers []auditor
+	for range 5 {
+		ledgers = append(ledgers, &ledger{client: newQueue(t, target, hour, 7*24*hour)}, &pipeline{client: newQueue(t, target, hour, 7*24*hour)})
 	}
 	luck := dice(t, 0)
 	for kill := range kills {
@@ -114,7 +128,7 @@ func killUnderLoad(t *testing.T, kills, mostWrites int, start func() (*harness.P
 
 		process, target = start()
 		for _, l := range ledgers {
-			l.target = target
+			l.use(target)
 			l.audit(t)
 		}
 		check()

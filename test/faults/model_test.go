@@ -1,5 +1,7 @@
 package faults
 
+import "slices"
+
 // message is the model: the rules of one message, written from the protocols and
 // sharing nothing with the server. Times are in milliseconds.
 type message struct {
@@ -11,6 +13,12 @@ type message struct {
 	receipt string
 	// issuedBy is the extension that made receipt, if it may be repeated.
 	issuedBy extension
+
+	group string
+	// turn is the message's place in its group, in the queue that it is in.
+	turn int
+	// dead is set while it is in the dead-letter queue.
+	dead bool
 }
 
 // extension is a request for a new lease.
@@ -19,16 +27,44 @@ type extension struct {
 	receipt   string
 	seconds   int64
 	body      string // empty keeps the text
-	requestID string
+	requestID string // SQS has none
 }
 
-func (m message) live(now int64) bool { return m.stored && now < m.expiresAt }
+// live tells whether the message is in the queue that it was sent to.
+func (m message) live(now int64) bool { return m.stored && !m.dead && now < m.expiresAt }
+
+func (m message) leased(now int64) bool { return m.live(now) && m.receives > 0 && now < m.visibleAt }
+
+// waits tells whether an older message of its group is among all.
+func (m message) waits(all []message, now int64) bool {
+	return m.group != "" && slices.ContainsFunc(all, func(o message) bool { return o.live(now) && o.group == m.group && o.turn < m.turn })
+}
+
+// nextTurn puts a message that arrives behind all the others.
+func nextTurn(all []message) (turn int) {
+	for _, m := range all {
+		turn = max(turn, m.turn+1)
+	}
+	return turn
+}
+
+// moved is the message after it has been dead-lettered or sent back.
+func (m message) moved(turn int, now int64) message {
+	m.dead, m.turn, m.visibleAt, m.receives, m.receipt, m.issuedBy = !m.dead, turn, now, 0, "", extension{}
+	return m
+}
+
+// released is the message after it has been released by its id.
+func (m message) released(now int64) message {
+	m.visibleAt, m.receipt, m.issuedBy = min(m.visibleAt, now), "", extension{}
+	return m
+}
 
 func (m message) visible(now int64) bool { return m.live(now) && m.visibleAt <= now }
 
-// heldBy tells whether a receipt works. Only in MNS does it end with its lease.
+// heldBy tells whether a receipt works. Only in MNS and on a FIFO queue does it end with its lease.
 func (m message) heldBy(d dialect, receipt string, now int64) bool {
-	return m.live(now) && receipt == m.receipt && (d != mns || now < m.visibleAt)
+	return m.live(now) && receipt == m.receipt && (d != mns && d != fifo || now < m.visibleAt)
 }
 
 func (m message) received(receipt string, seconds, now int64) message {
@@ -49,7 +85,9 @@ func (m message) extended(e extension, receipt string, now int64) (message, bool
 	if !m.heldBy(e.dialect, e.receipt, now) || e.dialect == azure && until > m.expiresAt {
 		return m, false
 	}
-	m.receipt, m.issuedBy, m.visibleAt = receipt, e, until
+	if m.visibleAt = until; e.dialect != sqs && e.dialect != fifo {
+		m.receipt, m.issuedBy = receipt, e
+	}
 	if e.body != "" {
 		m.body = e.body
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
-const queueLease, queueRetention = 3, 60
+const queueLease, queueRetention, queueDedup, deadRetention = 3, 60, 5, 7 * 24 * hour
 
 func embed(t *testing.T) (*harness.Target, *functions.Handler) {
 	db, err := sqlite.Open(t.Context(), ":memory:")
@@ -27,9 +27,13 @@ func embed(t *testing.T) (*harness.Target, *functions.Handler) {
 }
 
 func newQueue(t *testing.T, target *harness.Target, lease, retention int) client {
-	c := client{t.Context(), target, harness.Name("")}
-	harness.API[any](t, target, "PUT", "/"+c.queue, fmt.Sprintf(`{"lease_seconds": %d, "retention_seconds": %d}`, lease, retention))
-	return c
+	return newNamedQueue(t, target, harness.Name(""), lease, retention)
+}
+
+func newNamedQueue(t *testing.T, target *harness.Target, name string, lease, retention int) client {
+	settings := fmt.Sprintf(`{"lease_seconds": %d, "retention_seconds": %d}`, lease, retention)
+	harness.API[any](t, target, "PUT", "/"+name, settings)
+	return client{t.Context(), target, name}
 }
 
 // machine does the same to a queue and to the model.
@@ -40,6 +44,14 @@ type machine struct {
 	messages []*message // in the order sent
 	receipts []issued
 	asked    []issued // earlier extensions, to repeat
+	dialects []dialect
+	// firstSends are by deduplication id.
+	firstSends map[string]firstSend
+}
+
+type firstSend struct {
+	id    string
+	until int64
 }
 
 type issued struct {
@@ -49,7 +61,16 @@ type issued struct {
 
 func (m *machine) now() int64 { return m.target.Now().UnixMilli() }
 
-func anyDialect(t *rapid.T) dialect { return rapid.SampledFrom(dialects).Draw(t, "dialect") }
+func (m *machine) anyDialect(t *rapid.T) dialect {
+	return rapid.SampledFrom(m.dialects).Draw(t, "dialect")
+}
+
+func (m *machine) all() (all []message) {
+	for _, one := range m.messages {
+		all = append(all, *one)
+	}
+	return all
+}
 
 // pick favours the newest, which is the likeliest to be current.
 func pick(t *rapid.T, list []issued) issued {
@@ -66,8 +87,11 @@ func (m *machine) note(of *message) {
 }
 
 func (m *machine) Send(t *rapid.T) {
-	d, delay, ttl := anyDialect(t), rapid.Int64Range(0, 2).Draw(t, "delay"), int64(queueRetention)
-	if d != mns {
+	d, delay, ttl := m.anyDialect(t), rapid.Int64Range(0, 2).Draw(t, "delay"), int64(queueRetention)
+	if d == fifo {
+		t.Skip("it needs a group")
+	}
+	if d != mns && d != sqs {
 		ttl = delay + rapid.Int64Range(1, 8).Draw(t, "life")
 	}
 	body := fmt.Sprint("message ", len(m.messages))
@@ -87,14 +111,33 @@ func (m *machine) inOrder(keep func(message, int64) bool) []*message {
 	return kept
 }
 
+// deliverable lists what a receive without a limit would get. On a FIFO queue,
+// SQS follows the oldest message of a group with the next ones, up to a hidden one.
+func (m *machine) deliverable(d dialect) (due []*message) {
+	all, byTurn := m.all(), m.inOrder(message.live)
+	slices.SortFunc(byTurn, func(a, b *message) int { return cmp.Compare(a.turn, b.turn) })
+	for _, first := range m.inOrder(func(one message, now int64) bool { return one.visible(now) && !one.waits(all, now) }) {
+		due = append(due, first)
+		for _, next := range byTurn {
+			if d != fifo || first.group == "" || next.group != first.group || next == first {
+				continue
+			}
+			if !next.visible(m.now()) {
+				break
+			}
+			due = append(due, next)
+		}
+	}
+	return due
+}
+
 func (m *machine) Receive(t *rapid.T) {
 	count := rapid.IntRange(1, 3).Draw(t, "count")
-	got, due := m.receive(anyDialect(t), int64(count)), m.inOrder(message.visible)
+	d := m.anyDialect(t)
+	got, due := m.receive(d, int64(count)), m.deliverable(d)
 	require.False(t, got.unknown)
 	require.Len(t, got.messages, min(count, len(due)))
-	for _, next := range due[:len(got.messages)] {
-		at := slices.IndexFunc(got.messages, func(d delivery) bool { return d.id == next.id })
-		require.NotEqual(t, -1, at, "%s is due", next.body)
+	for at, next := range due[:len(got.messages)] {
 		*next = next.received(got.messages[at].receipt, queueLease, m.now())
 		require.Equal(t, delivery{next.id, next.body, next.receipt, next.receives}, got.messages[at])
 		m.note(next)
@@ -103,9 +146,12 @@ func (m *machine) Receive(t *rapid.T) {
 
 func (m *machine) Extend(t *rapid.T) {
 	ask := pick(t, m.receipts)
-	ask.dialect, ask.seconds = anyDialect(t), rapid.Int64Range(0, 4).Draw(t, "seconds")
+	ask.dialect, ask.seconds = m.anyDialect(t), rapid.Int64Range(0, 4).Draw(t, "seconds")
 	if ask.dialect == mns {
 		ask.seconds++
+	} else if ask.dialect == sqs || ask.dialect == fifo {
+		m.ask(t, ask)
+		return
 	} else if rapid.Bool().Draw(t, "rewrite") {
 		ask.body = fmt.Sprint("rewritten ", len(m.asked))
 	}
@@ -121,18 +167,26 @@ func (m *machine) Repeat(t *rapid.T) { m.ask(t, pick(t, m.asked)) }
 func (m *machine) ask(t *rapid.T, ask issued) {
 	got := m.extend(ask.of.id, ask.extension)
 	_, wins := ask.of.extended(ask.extension, "", m.now())
+	if replay := ask.requestID != "" && ask.extension == ask.of.issuedBy; !replay && m.isOvertaken(ask.of) {
+		wins = false
+	}
 	require.False(t, got.unknown)
 	require.Equal(t, wins, got.won)
 	if wins {
 		*ask.of, _ = ask.of.extended(ask.extension, got.messages[0].receipt, m.now())
 		require.Equal(t, ask.of.receipt, got.messages[0].receipt, "a repeat gets the same receipt")
-		require.NotEqual(t, ask.receipt, ask.of.receipt)
+		require.Equal(t, ask.dialect == sqs || ask.dialect == fifo, ask.receipt == ask.of.receipt, "only SQS keeps a receipt")
 		m.note(ask.of)
 	}
 }
 
+// isOvertaken tells whether a message's lease has lapsed behind an older message of its group, which another may hold by now.
+func (m *machine) isOvertaken(one *message) bool {
+	return one.receives > 0 && one.visible(m.now()) && one.waits(m.all(), m.now())
+}
+
 func (m *machine) Delete(t *rapid.T) {
-	held, d := pick(t, m.receipts), anyDialect(t)
+	held, d := pick(t, m.receipts), m.anyDialect(t)
 	got := m.delete(d, held.of.id, held.receipt)
 	require.False(t, got.unknown)
 	require.Equal(t, held.of.heldBy(d, held.receipt, m.now()), got.won)
@@ -142,14 +196,20 @@ func (m *machine) Delete(t *rapid.T) {
 // Pass moves the clock onto, and to either side of, the instants at which things end.
 func (m *machine) Pass(t *rapid.T) {
 	m.target.Pass(rapid.SampledFrom([]time.Duration{1000, 1, 999, 2000, 3000}).Draw(t, "milliseconds") * time.Millisecond)
+	// While other messages keep receives busy, it takes a sweep to free a group whose oldest message has expired.
+	if slices.ContainsFunc(m.all(), func(one message) bool { return one.stored && one.group != "" && one.expiresAt <= m.now() }) {
+		_, err := m.handler.Sweep(m.ctx)
+		require.NoError(t, err)
+	}
 }
 
 func (m *machine) Tidy(t *rapid.T) {
 	if rapid.IntRange(0, 9).Draw(t, "purge") == 9 {
 		require.True(t, m.do(api, m.api("purge", struct{}{})).won)
 		for _, one := range m.messages {
-			one.stored = false
+			one.stored = one.stored && one.dead
 		}
+		clear(m.firstSends)
 	}
 	_, err := m.handler.Sweep(m.ctx)
 	require.NoError(t, err)
@@ -157,18 +217,22 @@ func (m *machine) Tidy(t *rapid.T) {
 
 func (m *machine) Check(t *rapid.T) {
 	var expected, stored []string
-	for _, one := range m.inOrder(message.live) {
-		expected = append(expected, fmt.Sprint(one.id, one.body, one.receives, one.visibleAt, one.expiresAt))
+	for _, waiting := range []bool{false, true} {
+		for _, one := range m.inOrder(func(one message, now int64) bool { return one.live(now) && one.waits(m.all(), now) == waiting }) {
+			expected = append(expected, fmt.Sprint(one.id, one.body, one.group, one.receives, one.visibleAt, one.expiresAt))
+		}
 	}
 	for _, one := range browse(m.t, m.client) {
-		stored = append(stored, fmt.Sprint(one.ID, one.Body, one.ReceiveCount, one.VisibleAt.UnixMilli(), one.ExpiresAt.UnixMilli()))
+		stored = append(stored, fmt.Sprint(one.ID, one.Body, one.Group, one.ReceiveCount, one.VisibleAt.UnixMilli(), one.ExpiresAt.UnixMilli()))
 	}
 	require.Equal(t, expected, stored)
 }
 
-func browse(t *testing.T, c client) (all []apiv1.Message) {
+func browse(t *testing.T, c client) []apiv1.Message { return browseWith(t, c, "") }
+
+func browseWith(t *testing.T, c client, filter string) (all []apiv1.Message) {
 	for cursor := ""; ; {
-		page := harness.API[apiv1.Messages](t, c.target, "GET", "/"+c.queue+"/messages?limit=100"+cursor, "")
+		page := harness.API[apiv1.Messages](t, c.target, "GET", "/"+c.queue+"/messages?limit=100"+filter+cursor, "")
 		if all, cursor = append(all, page.Messages...), "&cursor="+page.Cursor; page.Cursor == "" {
 			return all
 		}
@@ -179,7 +243,12 @@ func TestRandomCallsAndClockMovesMatchTheModel(t *testing.T) {
 	t.Parallel()
 	target, handler := embed(t)
 	rapid.Check(t, func(rt *rapid.T) {
-		m := &machine{client: newQueue(t, target, queueLease, queueRetention), t: t, handler: handler}
+		name, m := harness.Name(""), &machine{t: t, handler: handler, dialects: dialects, firstSends: map[string]firstSend{}}
+		if rapid.IntRange(0, 2).Draw(rt, "kind") == 2 {
+			name, m.dialects = name+".fifo", []dialect{fifo, api}
+		}
+		m.client = newNamedQueue(t, target, name, queueLease, queueRetention)
+		harness.API[any](t, target, "PATCH", "/"+name, fmt.Sprintf(`{"dedup_seconds": %d}`, queueDedup))
 		rt.Repeat(rapid.StateMachineActions(m))
 	})
 }
@@ -195,6 +264,9 @@ func TestAnyValidTextCrossesAnyPairOfDialects(t *testing.T) {
 		text := strings.Join(pieces.Draw(rt, "text"), "")
 		for _, from := range dialects {
 			for _, to := range dialects {
+				if from == sqs && text == "" {
+					continue // SQS sends no empty message
+				}
 				require.True(rt, c.send(from, text, 0, 0).won, from)
 				got := c.receive(to, 1).messages[0]
 				require.Equal(rt, text, got.body, "%s to %s", from, to)
