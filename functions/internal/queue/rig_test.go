@@ -63,7 +63,9 @@ func (r *rig) Write(ctx context.Context, fn func(context.Context, store.DBTX) er
 func (r *rig) Wait(_ context.Context, _ string, attempt func() (limit, due time.Duration)) { attempt() }
 
 func (r *rig) Ready(queue string, count int, after time.Duration) {
-	require.Positive(r.t, count)
+	if count < 1 {
+		r.t.Errorf("%d messages were announced", count)
+	}
 	if after == 0 {
 		r.woken[queue] += count
 	}
