@@ -3,6 +3,7 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -23,18 +24,25 @@ import (
 
 const messageBytes = 1024
 
-var messageXML = harness.AzureBody(strings.Repeat("x", messageBytes))
+var (
+	messageText = strings.Repeat("x", messageBytes)
+	messageXML  = harness.AzureBody(messageText)
+)
 
-// client speaks signed Azure requests on one connection. It is not net/http's,
+// client sends signed requests on one connection. It is not net/http's,
 // which would take as much of the machine as the server does.
 type client struct {
 	conn   net.Conn
 	reader *bufio.Reader
-	mac    hash.Hash
-	queue  string
+	// Each dialect has its own key.
+	mac, mnsMAC, sqsMAC hash.Hash
+	// name is the queue's, and queue its path in Azure.
+	name, queue string
+	// message is the body of a send, if it is not the usual one.
+	message string
 
 	out, signed, body []byte
-	date              string
+	date, amzDate     string
 	dated             int64
 	// id and receipt are of the message that the client holds.
 	id, receipt string
@@ -46,7 +54,7 @@ func dial(endpoint, queue string) (*client, error) {
 		return nil, err
 	}
 	conn, err := net.Dial("tcp", strings.TrimPrefix(endpoint, "http://"))
-	return &client{conn: conn, reader: bufio.NewReader(conn), mac: hmac.New(sha256.New, key), queue: "/devstoreaccount1/" + queue}, err
+	return &client{conn: conn, reader: bufio.NewReader(conn), mac: hmac.New(sha256.New, key), name: queue, queue: "/devstoreaccount1/" + queue}, err
 }
 
 func appendAll(out []byte, texts ...string) []byte {
@@ -56,11 +64,16 @@ func appendAll(out []byte, texts ...string) []byte {
 	return out
 }
 
-// do sends a request below the queue's path. query is names and values, in order of name.
-func (c *client) do(method, path, body string, query ...string) error {
-	if now := time.Now(); now.Unix() != c.dated {
-		c.date, c.dated = now.UTC().Format(http.TimeFormat), now.Unix()
+// tick formats the dates once a second.
+func (c *client) tick() {
+	if now := time.Now().UTC(); now.Unix() != c.dated {
+		c.date, c.amzDate, c.dated = now.Format(http.TimeFormat), now.Format("20060102T150405Z"), now.Unix()
 	}
+}
+
+// do sends an Azure request below the queue's path. query is names and values, in order of name.
+func (c *client) do(method, path, body string, query ...string) error {
+	c.tick()
 	length := strconv.Itoa(len(body))
 	c.signed = appendAll(c.signed[:0], method, "\n\n\n", strings.TrimPrefix(length, "0"), "\n\n\n\n\n\n\n\n\n",
 		"x-ms-date:", c.date, "\nx-ms-version:2021-02-12\n/devstoreaccount1", c.queue, path)
@@ -74,6 +87,10 @@ func (c *client) do(method, path, body string, query ...string) error {
 	c.out = appendAll(c.out, " HTTP/1.1\r\nHost: 127.0.0.1\r\nx-ms-version: 2021-02-12\r\nx-ms-date: ", c.date,
 		"\r\nContent-Length: ", length, "\r\nAuthorization: SharedKey devstoreaccount1:")
 	c.out = appendAll(base64.StdEncoding.AppendEncode(c.out, c.mac.Sum(c.signed[:0])), "\r\n\r\n", body)
+	return c.exchange()
+}
+
+func (c *client) exchange() error {
 	if _, err := c.conn.Write(c.out); err != nil {
 		return err
 	}
@@ -118,13 +135,13 @@ func (c *client) create() error { return c.do("PUT", "", "") }
 
 // hold sends a message, and receives one.
 func (c *client) hold() error {
-	if err := c.do("POST", "/messages", messageXML); err != nil {
+	if err := c.do("POST", "/messages", cmp.Or(c.message, messageXML)); err != nil {
 		return err
 	}
 	for {
 		err := c.do("GET", "/messages", "", "visibilitytimeout", "300")
-		// The ceiling sends no body. Azurite may not yet show what was just sent.
-		if c.id, c.receipt = c.element("MessageId"), c.element("PopReceipt"); err != nil || c.id != "" || len(c.body) == 0 {
+		// Azurite may not yet show what was just sent.
+		if c.id, c.receipt = c.element("MessageId"), c.element("PopReceipt"); err != nil || c.id != "" {
 			return err
 		}
 	}

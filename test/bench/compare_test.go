@@ -1,3 +1,5 @@
+//go:build linux
+
 package bench
 
 import (
@@ -9,27 +11,62 @@ import (
 
 	"github.com/dibsq/dibsq/sql/sqlite"
 	"github.com/dibsq/dibsq/sql/store"
-	"github.com/dibsq/dibsq/test/internal/harness"
+	"github.com/dibsq/dibsq/test/internal/hosts"
+	"github.com/dibsq/dibsq/test/internal/released"
 )
 
-func BenchmarkCompare(b *testing.B) {
-	const dibsq, azurite, ceiling = 0, 1, 2
-	urls := []string{dibsq: startDibsq(b, newFile(b)).URL, azurite: startAzurite(b), ceiling: startCeiling(b)}
-	row := table(b, "\tclients\tdibsq /s\tmedian\tp99\tAzurite /s\tmedian\tp99\tceiling /s\tmedian\tp99\tx Azurite\tof ceiling")
+// BenchmarkPeers runs the same cycles on dibsq, on its last release and on other systems.
+func BenchmarkPeers(b *testing.B) {
+	ours := startDibsq(b, newFile(b)).URL
+	names := []string{"dibsq at " + released.Commit, "dibsq, Azure", "dibsq, SQS", "dibsq, SQS query", "PostgreSQL", "Redis", "GoAWS", "Azurite"}
+	results := inTurns(
+		cycles.on(b, startRelease(b, newFile(b)).URL, manyClients),
+		cycles.on(b, ours, manyClients), sqsCycles.on(b, ours, manyClients), sqsQueryCycles.on(b, ours, manyClients),
+		startPostgreSQL(b), startRedis(b), goAWS(b), cycles.on(b, startAzurite(b), manyClients))
+	row := table(b, "\tcycles /s\tmedian\tp99\tx the release")
+	for i, r := range results {
+		row("%s\t%s\t%.2f", names[i], r, r.perSecond/results[0].perSecond)
+	}
+}
+
+// BenchmarkRelease compares other kinds of work with the last release.
+func BenchmarkRelease(b *testing.B) {
+	ours, old := startDibsq(b, newFile(b)), startRelease(b, newFile(b))
+	row := table(b, "\tclients\tnow /s\tmedian\tp99\t"+released.Commit+" /s\tmedian\tp99\tratio")
+	require.NoError(b, connect(b, ours.URL, "idle").create())
+	require.NoError(b, connect(b, old.URL, "idle").create())
+	row("idle memory\t\t%s\t\t\t%s", mib(memory(b, ours.Process, "VmRSS")), mib(memory(b, old.Process, "VmRSS")))
+	compare := func(name string, w workload, clients int, url, oldURL string) {
+		r := inTurns(w.on(b, url, clients), w.on(b, oldURL, clients))
+		row("%s\t%d\t%s\t%s\t%.2f", name, clients, r[0], r[1], r[0].perSecond/r[1].perSecond)
+	}
+	for _, w := range []workload{mnsBatches, updates, largeCycles} {
+		compare(w.name, w, manyClients, ours.URL, old.URL)
+	}
 	for _, w := range []workload{updates, cycles} {
-		for _, clients := range []int{1, manyClients} {
-			// In turns, so that a busy spell of the machine falls on all alike.
-			var results [3][]result
-			for range rounds {
-				for i, url := range urls {
-					results[i] = append(results[i], w.run(b, url, harness.Name(""), clients, roundTime))
-				}
-			}
-			ours, theirs, most := middle(results[dibsq]), middle(results[azurite]), middle(results[ceiling])
-			row("%s\t%d\t%s\t%s\t%s\t%.1f\t%.2f", w.name, clients, ours, theirs, most, ours.perSecond/theirs.perSecond, ours.perSecond/most.perSecond)
+		compare(w.name, w, 1, ours.URL, old.URL)
+	}
+	for _, delay := range []time.Duration{0, 20 * time.Millisecond} {
+		database := func() string { return hosts.Start(b, hosts.SlowLibSQL(delay), hosts.ForTest(b)).URL }
+		// Rounds of a slow database take long enough with fewer clients, since the release commits one statement at a time.
+		clients := manyClients
+		if delay > 0 {
+			clients /= 4
 		}
+		compare("cycles on libSQL, with "+delay.String()+" added", cycles, clients, startDibsq(b, database()).URL, startRelease(b, database()).URL)
 	}
 	row("one synced commit\t1\t\t%s", ms(syncedCommit(b)))
+}
+
+// BenchmarkFeatures measures what groups and deduplication cost, through the JSON API.
+func BenchmarkFeatures(b *testing.B) {
+	url := startDibsq(b, newFile(b)).URL
+	workloads := []workload{plainCycles, groupedCycles, dedupCycles}
+	results := inTurns(workloads[0].on(b, url, manyClients), workloads[1].on(b, url, manyClients), workloads[2].on(b, url, manyClients))
+	row := table(b, "\tcycles /s\tmedian\tp99\tof plain")
+	for i, r := range results {
+		row("%s\t%s\t%.2f", workloads[i].name, r, r.perSecond/results[0].perSecond)
+	}
 }
 
 // syncedCommit is the median time of a commit that changes one small row, with no HTTP.
@@ -37,10 +74,10 @@ func syncedCommit(b *testing.B) time.Duration {
 	db, err := sqlite.Open(b.Context(), newFile(b))
 	require.NoError(b, err)
 	defer db.Close()
-	return medianOf(5000, func() time.Duration {
+	return medianOf(2000, func() time.Duration {
 		started := time.Now()
 		require.NoError(b, db.Write(b.Context(), func(ctx context.Context, tx store.DBTX) error {
-			_, err := tx.ExecContext(ctx, "UPDATE dibsq_versions SET version = -version")
+			_, err := tx.ExecContext(ctx, "UPDATE counters_v2 SET last_sequence = last_sequence + 1")
 			return err
 		}))
 		return time.Since(started)

@@ -23,12 +23,13 @@ const (
 type backlog struct {
 	name                                 string
 	priority, visible, expires, receives int
+	group                                string
 }
 
 var (
-	waiting = backlog{"waiting", 8, -1, 24, 0}
-	expired = backlog{"expired", 1, -2, -1, 0}
-	hidden  = []backlog{{"leased", 1, 1, 24, 1}, {"delayed", 1, 1, 24, 0}}
+	waiting = backlog{"ready", 8, -1, 24, 0, ""}
+	expired = backlog{"expired", 1, -2, -1, 0, ""}
+	hidden  = []backlog{{"leased", 1, 1, 24, 1, ""}, {"delayed", 1, 1, 24, 0, ""}, {"behind one group", 1, 1, 24, 0, "blocked"}}
 )
 
 // store writes a new database directly, since sending a million takes minutes.
@@ -42,10 +43,12 @@ func (l backlog) store(b *testing.B, count int) string {
 	require.NoError(b, err)
 	_, err = db.Exec(`
 		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
-		INSERT INTO messages (uuid, storage_id, priority, visible_at, expires_at, sent_at, receive_count, token, properties, body)
-		SELECT randomblob(16), (SELECT storage_id FROM queues), ?3, ?2 + 3600000 * ?4 + i, ?2 + 3600000 * ?5 + i, ?2, ?6,
-		       randomblob(16), x'', CAST(hex(zeroblob(?7 / 2)) AS BLOB)
-		FROM n`, count, time.Now().UnixMilli(), l.priority, l.visible, l.expires, l.receives, messageBytes)
+		INSERT INTO messages_v2 (uuid, storage_id, priority, visible_at, expires_at, sent_at, receive_count, token, properties, body,
+		                         group_id, waiting, sequence)
+		SELECT x'00000000000080008000000000000000', (SELECT storage_id FROM queues_v2), ?3, ?2 + 3600000 * ?4 + i, ?2 + 3600000 * ?5 + i, ?2, ?6,
+		       randomblob(16), x'', CAST(hex(zeroblob(?7 / 2)) AS BLOB),
+		       nullif(?8, ''), ?8 <> '', CASE WHEN ?8 <> '' THEN i END
+		FROM n`, count, time.Now().UnixMilli(), l.priority, l.visible, l.expires, l.receives, messageBytes, l.group)
 	require.NoError(b, err)
 	require.NoError(b, db.Close())
 	return file
@@ -57,38 +60,24 @@ func discard(b *testing.B, server harness.Server, file string) {
 }
 
 func BenchmarkDepth(b *testing.B) {
-	row := table(b, "stored\t\tcycles /s\tmedian\tp99\tof empty\tpeak memory\tstart to first reply\tfirst receive")
+	row := table(b, "stored\t\tcycles /s\tmedian\tp99\tof empty\tpeak memory\tstart to first reply")
 	empty := startDibsq(b, newFile(b))
-	for _, count := range []int{million / 10, million} {
-		for _, l := range append([]backlog{waiting}, append(hidden, expired)...) {
-			file := l.store(b, count)
-			started := time.Now()
-			server := startDibsq(b, file)
-			c := connect(b, server.URL, deep)
-			require.NoError(b, c.create())
-			startTime := time.Since(started)
+	for _, l := range append([]backlog{waiting}, append(hidden, expired)...) {
+		file := l.store(b, million)
+		started := time.Now()
+		server := startDibsq(b, file)
+		c := connect(b, server.URL, deep)
+		require.NoError(b, c.create())
+		startTime := time.Since(started)
 
-			// A receive that runs out of time has still removed its share of the expired.
-			started = time.Now()
-			for c.do("GET", "/messages", "") != nil {
-				require.Less(b, time.Since(started), 10*time.Minute)
-			}
-			firstReceive := time.Since(started)
-
-			var loaded, bare []result
-			for range rounds {
-				loaded = append(loaded, cycles.run(b, server.URL, deep, manyClients, roundTime))
-				bare = append(bare, cycles.run(b, empty.URL, deep, manyClients, roundTime))
-			}
-			rate := middle(loaded).perSecond
-			if l == expired {
-				// As if each cycle paid for one expired message.
-				rate = 1 / (1/rate + firstReceive.Seconds()/float64(count))
-			}
-			row("%d\t%s\t%s\t%.2f\t%s\t%s\t%s", count, l.name, middle(loaded), rate/middle(bare).perSecond,
-				mib(memory(b, server.Process, "VmHWM")), ms(startTime), ms(firstReceive))
-			discard(b, server, file)
+		var loaded, bare []result
+		for range rounds {
+			loaded = append(loaded, cycles.run(b, server.URL, deep, manyClients, roundTime))
+			bare = append(bare, cycles.run(b, empty.URL, deep, manyClients, roundTime))
 		}
+		row("%d\t%s\t%s\t%.2f\t%s\t%s", million, l.name, middle(loaded), middle(loaded).perSecond/middle(bare).perSecond,
+			mib(memory(b, server.Process, "VmHWM")), ms(startTime))
+		discard(b, server, file)
 	}
 }
 

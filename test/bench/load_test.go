@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
 const (
@@ -43,6 +45,22 @@ func middle(results []result) result {
 	return results[len(results)/2]
 }
 
+// inTurns gives each contender its rounds in turns, so that a busy spell of the
+// machine falls on all alike, and returns the middle round of each.
+func inTurns(contenders ...func() result) []result {
+	all := make([][]result, len(contenders))
+	for range rounds {
+		for i, round := range contenders {
+			all[i] = append(all[i], round())
+		}
+	}
+	middles := make([]result, len(all))
+	for i := range all {
+		middles[i] = middle(all[i])
+	}
+	return middles
+}
+
 // workload is what each client does once, and then again and again.
 type workload struct {
 	name        string
@@ -61,7 +79,11 @@ func connect(b *testing.B, url, queue string) *client {
 	return c
 }
 
-// run has each client start its next step as soon as its last has been answered.
+// on returns a round of the workload, each time on a new queue.
+func (w workload) on(b *testing.B, url string, clients int) func() result {
+	return func() result { return w.run(b, url, harness.Name(""), clients, roundTime) }
+}
+
 func (w workload) run(b *testing.B, url, queue string, clients int, lasting time.Duration) result {
 	all := make([]*client, clients)
 	for i := range all {
@@ -70,13 +92,18 @@ func (w workload) run(b *testing.B, url, queue string, clients int, lasting time
 		require.NoError(b, all[i].create())
 		require.NoError(b, w.setUp(all[i]))
 	}
-	times, errs := make([][]time.Duration, clients), make([]error, clients)
+	return drive(b, all, w.step, lasting)
+}
+
+// drive has each client start its next step as soon as its last has been answered.
+func drive(b *testing.B, all []*client, step func(*client) error, lasting time.Duration) result {
+	times, errs := make([][]time.Duration, len(all)), make([]error, len(all))
 	var running sync.WaitGroup
 	started := time.Now()
 	for i, c := range all {
 		running.Go(func() {
 			for last := time.Now(); errs[i] == nil && (times[i] == nil || last.Sub(started) < lasting); {
-				errs[i] = w.step(c)
+				errs[i] = step(c)
 				now := time.Now()
 				times[i], last = append(times[i], now.Sub(last)), now
 			}

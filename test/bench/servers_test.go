@@ -2,9 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,29 +14,12 @@ import (
 	modernc "modernc.org/sqlite"
 
 	"github.com/dibsq/dibsq/test/internal/harness"
+	"github.com/dibsq/dibsq/test/internal/released"
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv("BENCH_CEILING") == "" {
-		_, _ = modernc.Fdatasync(true) // as the server does
-		os.Exit(m.Run())
-	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err == nil {
-		fmt.Printf("listening at http://%s\n", listener.Addr())
-		err = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			_, _ = io.Copy(io.Discard, r.Body)
-			w.WriteHeader(http.StatusNoContent)
-		}))
-	}
-	panic(err)
-}
-
-// startCeiling serves, from a process of its own, a net/http handler that does nothing.
-func startCeiling(b *testing.B) string {
-	self, err := os.Executable()
-	require.NoError(b, err)
-	return harness.Start(b, harness.Command([]string{"BENCH_CEILING=1"}, self)).Await(b, `listening at (\S+)\n`)[1]
+	_, _ = modernc.Fdatasync(true) // as the server does
+	os.Exit(m.Run())
 }
 
 func startAzurite(b *testing.B) string {
@@ -53,6 +33,10 @@ func newFile(b *testing.B) string { return filepath.Join(b.TempDir(), "dibsq.db"
 // startDibsq turns off the request log, as is done for Azurite.
 func startDibsq(b *testing.B, file string) harness.Server {
 	return harness.Serve(b, file, "--log-level", "warn")
+}
+
+func startRelease(b *testing.B, db string) harness.Server {
+	return released.Serve(b, db, "--log-level", "warn")
 }
 
 func procFile(b *testing.B, p *harness.Process, name string) string {

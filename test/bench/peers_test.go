@@ -1,0 +1,148 @@
+//go:build linux
+
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/test/internal/harness"
+)
+
+// peer is a program that `make bench` has installed.
+func peer(name string) string { return harness.Path("dist", "peers", "bin", name) }
+
+func freePort(b *testing.B) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(b, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
+
+const (
+	// The spare rows keep a receive from finding only rows that others have locked.
+	postgresSchema = `CREATE TABLE jobs (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+		visible_at timestamptz NOT NULL DEFAULT now(), token bigint NOT NULL DEFAULT 0, body text NOT NULL);
+	CREATE INDEX ON jobs (visible_at, id);
+	INSERT INTO jobs (body) SELECT repeat('x', 1024) FROM generate_series(1, 256)`
+
+	postgresCycle = `INSERT INTO jobs (body) VALUES (repeat('x', 1024));
+UPDATE jobs SET visible_at = now() + interval '300 s', token = token + 1 WHERE id = (SELECT id FROM jobs WHERE visible_at <= now() ORDER BY visible_at, id LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING id, token, body \gset
+UPDATE jobs SET visible_at = now() + interval '300 s', token = token + 1 WHERE id = :id AND token = :token RETURNING token \gset
+DELETE FROM jobs WHERE id = :id AND token = :token;
+`
+)
+
+// startPostgreSQL returns a round of pgbench on a new table, with PostgreSQL's default durability. pgbench gives no percentiles.
+func startPostgreSQL(b *testing.B) func() result {
+	data, err := os.MkdirTemp("", "dibsq-postgres") //nolint:usetesting // another user must be able to enter it
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, os.RemoveAll(data)) })
+	asOwner := func(cmd *exec.Cmd) *exec.Cmd { return cmd }
+	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
+		nobody, err := user.Lookup("nobody")
+		require.NoError(b, err)
+		id, err := strconv.Atoi(nobody.Uid)
+		require.NoError(b, err)
+		require.NoError(b, os.Chown(data, id, id))
+		asOwner = func(cmd *exec.Cmd) *exec.Cmd {
+			cmd.Dir, cmd.SysProcAttr = data, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}}
+			return cmd
+		}
+	}
+	port := freePort(b)
+	harness.Output(b, asOwner(harness.Command(nil, peer("initdb"), "--auth=trust", "--username=bench", "--no-sync", data)))
+	harness.Start(b, asOwner(harness.Command(nil, peer("postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""))).Await(b, "ready to accept connections")
+	script := filepath.Join(b.TempDir(), "cycle.sql")
+	require.NoError(b, os.WriteFile(script, []byte(postgresCycle), 0o600))
+	connection := []string{"PGHOST=127.0.0.1", "PGPORT=" + port, "PGUSER=bench", "PGDATABASE=postgres"}
+	return func() result {
+		harness.Output(b, harness.Command(connection, peer("psql"), "-c", "DROP TABLE IF EXISTS jobs; "+postgresSchema))
+		report := harness.Output(b, harness.Command(connection, peer("pgbench"), "--no-vacuum", "--protocol=prepared", "--jobs=2",
+			fmt.Sprint("--client=", manyClients), fmt.Sprint("--time=", int(roundTime.Seconds())), "--file="+script))
+		rate, err := strconv.ParseFloat(regexp.MustCompile(`tps = (\S+)`).FindStringSubmatch(report)[1], 64)
+		require.NoError(b, err)
+		return result{perSecond: rate}
+	}
+}
+
+// startRedis returns a round on a new stream, with a sync before every reply.
+func startRedis(b *testing.B) func() result {
+	port := freePort(b)
+	harness.Start(b, harness.Command(nil, peer("redis-server"), "--bind", "127.0.0.1", "--port", port, "--dir", b.TempDir(),
+		"--appendonly", "yes", "--appendfsync", "always", "--save", "")).Await(b, "Ready to accept connections")
+	return func() result {
+		stream, all := harness.Name(""), make([]*client, manyClients)
+		for i := range all {
+			all[i] = connect(b, "127.0.0.1:"+port, stream)
+		}
+		require.NoError(b, all[0].redis("XGROUP", "CREATE", stream, "workers", "$", "MKSTREAM"))
+		return drive(b, all, (*client).redisCycle, roundTime)
+	}
+}
+
+func (c *client) redisCycle() error {
+	return steps(
+		func() error { return c.redis("XADD", c.name, "*", "body", messageText) },
+		func() error {
+			return c.redis("XREADGROUP", "GROUP", "workers", "me", "COUNT", "1", "STREAMS", c.name, ">")
+		},
+		func() error {
+			c.id = strings.Fields(string(c.body))[1] // after the stream's name
+			return c.redis("XCLAIM", c.name, "workers", "me", "0", c.id, "JUSTID")
+		},
+		func() error { return c.redis("XACKDEL", c.name, "workers", "IDS", "1", c.id) })
+}
+
+// redis sends a command, and leaves the strings of its reply in body, each on a line.
+func (c *client) redis(words ...string) error {
+	c.out = appendAll(c.out[:0], "*", strconv.Itoa(len(words)), "\r\n")
+	for _, word := range words {
+		c.out = appendAll(c.out, "$", strconv.Itoa(len(word)), "\r\n", word, "\r\n")
+	}
+	if _, err := c.conn.Write(c.out); err != nil {
+		return err
+	}
+	c.body = c.body[:0]
+	for values := 1; values > 0; values-- {
+		line, err := c.reader.ReadSlice('\n')
+		if err != nil {
+			return err
+		}
+		size, _ := strconv.Atoi(string(bytes.TrimSpace(line[1:]))) // a status has none
+		switch {
+		case line[0] == '-' || size < 0:
+			return fmt.Errorf("%s was answered with %s", words[0], line)
+		case line[0] == '*':
+			values += size
+		case line[0] == '$':
+			c.body = append(c.body, make([]byte, size+2)...)
+			if _, err := io.ReadFull(c.reader, c.body[len(c.body)-size-2:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitListener waits for a program that prints nothing once it listens.
+func awaitListener(b *testing.B, address string) {
+	require.Eventually(b, func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	}, time.Minute, 10*time.Millisecond)
+}
