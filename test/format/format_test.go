@@ -2,6 +2,7 @@
 package format
 
 import (
+	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/sql/sqlite"
+	"github.com/dibsq/dibsq/sql/store"
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
@@ -33,7 +35,7 @@ const (
 	awkwardText = "<é>\r\n\t\"中\""
 )
 
-// writtenAt is a minute after the fixtures' rows were.
+// writtenAt is one minute after the time of the fixtures' rows.
 var writtenAt = time.Date(2026, 6, 1, 0, 1, 0, 0, time.UTC)
 
 // leases are the receipts of one message, before and after its last extension.
@@ -57,12 +59,12 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, migrations)
 	for i := range migrations {
-		name := fmt.Sprint("format", i+1)
-		t.Run(name, func(t *testing.T) { opensWhole(t, name) })
+		t.Run(fmt.Sprint("format", i+1), func(t *testing.T) { opensWhole(t, i+1) })
 	}
 }
 
-func opensWhole(t *testing.T, name string) {
+func opensWhole(t *testing.T, format int) {
+	name := fmt.Sprint("format", format)
 	folder := t.TempDir()
 	require.NoError(t, os.CopyFS(folder, os.DirFS("testdata")))
 	file := filepath.Join(folder, name+".sqlite")
@@ -73,12 +75,16 @@ func opensWhole(t *testing.T, name string) {
 	db, err := sqlite.Open(t.Context(), file)
 	require.NoError(t, err)
 	defer db.Close()
+	fresh, err := sqlite.Open(t.Context(), ":memory:")
+	require.NoError(t, err)
+	defer fresh.Close()
+	require.Equal(t, schemaOf(t, fresh), schemaOf(t, db), "a script has changed since this fixture was written")
 	target, handler := harness.Embed(t, db, clockAt(writtenAt))
 	jobs := harness.AzureQueue{Azure: target.Azure(), Name: "jobs"}
 
 	requireDefinitions(t, jobs)
 	require.Equal(t, []string{
-		`ready "<é>\r\n\t\"中\"" priority=1 receives=0 visible=5s expires=2026-06-02 origin= [{tenant 42 NUMBER false} {baggage a=b STRING true}]`,
+		`ready "<é>\r\n\t\"中\"" priority=1 receives=0 visible=5s expires=2026-06-02 origin= [{tenant 42 NUMBER false } {baggage a=b STRING true }]`,
 		`ready "for ever" priority=8 receives=0 visible=0s expires=9999-12-31 origin= []`,
 		`leased "on its last lease" priority=8 receives=2 visible=5m0s expires=2026-06-02 origin= []`,
 		`leased "leased" priority=8 receives=1 visible=10m0s expires=2026-06-02 origin= []`,
@@ -92,23 +98,36 @@ func opensWhole(t *testing.T, name string) {
 	require.Equal(t, 404, jobs.Delete(t, held.Replaced).Status)
 	require.Equal(t, 204, jobs.Delete(t, jobs.Update(t, held.Current, 60)).Status)
 
+	if format >= 2 {
+		requireFormat2(t, target, handler)
+	}
+
 	target.Pass(5 * time.Minute)
-	_, err = handler.Sweep(t.Context())
-	require.NoError(t, err)
+	for next := target.Now(); !next.IsZero() && !next.After(target.Now()); {
+		next, err = handler.Sweep(t.Context())
+		require.NoError(t, err)
+	}
 	require.Len(t, describe(t, target, "failed"), 2, "the last lease has lapsed")
 	raw, err := sql.Open("sqlite", file)
 	require.NoError(t, err)
 	defer raw.Close()
 	var rows int
-	require.NoError(t, raw.QueryRow("SELECT count(*) FROM messages").Scan(&rows))
-	require.Equal(t, 6, rows, "the expired and the cleared message are swept")
+	require.NoError(t, raw.QueryRow("SELECT count(*) FROM messages_v2 WHERE CAST(body AS TEXT) IN ('expired', 'cleared', 'for ever')").Scan(&rows))
+	require.Equal(t, 1, rows, "the expired and the cleared message are swept")
+}
+
+func schemaOf(t *testing.T, db store.Store) (schema string) {
+	require.NoError(t, db.Read(t.Context(), func(ctx context.Context, tx store.DBTX) error {
+		return tx.QueryRowContext(ctx, "SELECT group_concat(sql, ';' || char(10) ORDER BY name) FROM sqlite_master").Scan(&schema)
+	}))
+	return schema
 }
 
 func requireDefinitions(t *testing.T, jobs harness.AzureQueue) {
 	described := harness.API[apiv1.Queue](t, jobs.Target, "GET", "/jobs", "")
-	stored, err := json.Marshal(described.Settings)
-	require.NoError(t, err)
-	require.JSONEq(t, settings, string(stored))
+	expected := apiv1.Settings{DedupSeconds: new(int64(300)), Metadata: map[string]string{"owner": "billing"}}
+	require.NoError(t, json.Unmarshal([]byte(settings), &expected))
+	require.Equal(t, expected, described.Settings)
 	require.Equal(t, time.Minute, writtenAt.Sub(described.CreatedAt))
 	require.Contains(t, jobs.Target.MNS().Do(t, "GET", "/queues/jobs", "").Body, "<LoggingEnabled>True<")
 	require.Equal(t, "billing", jobs.Do(t, "GET", "/jobs?comp=metadata", "").Header.Get("x-ms-meta-owner"))

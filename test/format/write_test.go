@@ -53,6 +53,8 @@ func writeFixture(t *testing.T, name string) {
 	jobs.Put(t, "delayed", "?visibilitytimeout=900")
 	mns.Send(t, awkwardText, "<Priority>1</Priority>", properties)
 
+	writeFormat2(t, target)
+
 	other := harness.AzureQueue{Azure: harness.Azure{Target: target, Account: target.OtherAccount(t)}, Name: "jobs"}
 	succeed(other.Do(t, "PUT", "/jobs", ""))
 	other.Put(t, "cleared", "")
