@@ -47,7 +47,7 @@ func BenchmarkPushLatency(b *testing.B) {
 
 // BenchmarkPushRate times a backlog of 1 KiB messages, from setting the push until the last request.
 func BenchmarkPushRate(b *testing.B) {
-	const backlog = 512 * apiv1.MaxBatch
+	const backlog = 256 * apiv1.MaxBatch
 	row := table(b, "concurrency\tmessages a second\tserver CPU for each")
 	draft := `{"body": "` + strings.Repeat("x", messageBytes) + `"}`
 	batch := `{"messages": [` + strings.Repeat(draft+",", apiv1.MaxBatch-1) + draft + `]}`

@@ -22,8 +22,7 @@ const (
 	idleTimeout = 1500 * time.Millisecond
 )
 
-// client sends requests with net/http. Only a runner makes one, which keeps
-// net/http's transport out of the WASI modules.
+// client sends requests with net/http.
 type client struct {
 	http.Client
 }

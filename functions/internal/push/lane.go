@@ -2,7 +2,6 @@ package push
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/queue"
@@ -17,45 +16,57 @@ const (
 	ownBytes    = 256 << 10
 )
 
-var errNotRenewed = errors.New("its lease could not be renewed in time")
-
 // lane is one queue's share of a runner. It exists only while the queue is being
-// checked or has requests open, and lanes never wait for each other.
+// checked or has pushes in flight, and lanes never wait for each other.
 type lane struct {
 	ref queue.Ref
-	// The runner's mutex guards the rest.
+
+	// The runner's mutex guards the fields below.
+
+	// concurrency is the setting as last read, or 0 if it must be read again.
+	concurrency     int
 	open, openBytes int
+	// unsettled counts the pushes whose outcome is not stored yet, open or not.
+	unsettled int
 	// filling is set while a goroutine runs fill, and again asks that goroutine for one more round.
 	filling, again bool
 	hasSent        bool
 }
 
-// check starts as many requests for a queue as are due and allowed. It does not block.
+func (l *lane) isFull() bool { return l.concurrency > 0 && l.open >= l.concurrency }
+
+// check starts as many requests for a queue as are due and allowed, whatever
+// the runner has remembered of it. It does not block.
 func (r *runner) check(ref queue.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.checkLocked(ref)
+	delete(r.dormant, ref)
+	l := r.laneOf(ref)
+	l.concurrency = 0
+	r.startFilling(l)
 }
 
+// checkUnlessDormant is check for a queue that has gained a message.
 func (r *runner) checkUnlessDormant(ref queue.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.dormant[ref] {
-		r.checkLocked(ref)
+		r.startFilling(r.laneOf(ref))
 	}
 }
 
-func (r *runner) checkLocked(ref queue.Ref) {
-	if r.stopped {
-		return
-	}
+// laneOf and startFilling need the mutex held.
+func (r *runner) laneOf(ref queue.Ref) *lane {
 	l := r.lanes[ref]
 	if l == nil {
 		l = &lane{ref: ref}
 		r.lanes[ref] = l
 	}
-	delete(r.dormant, ref)
-	if l.again = true; !l.filling {
+	return l
+}
+
+func (r *runner) startFilling(l *lane) {
+	if l.again = true; !l.filling && !l.isFull() && !r.stopped {
 		l.filling = true
 		r.goroutines.Go(func() { r.fill(l) })
 	}
@@ -65,27 +76,26 @@ func (r *runner) checkLocked(ref queue.Ref) {
 func (r *runner) fill(l *lane) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for l.again && r.running.Err() == nil {
+	for l.again && !l.isFull() && r.running.Err() == nil {
 		l.again = false
 		open, bytes := l.open, max(sharedBytes-r.openBytes, ownBytes-l.openBytes)
 		r.mu.Unlock()
-		requests, active := r.leaseMore(l.ref, open, bytes)
+		t, requests := r.leaseMore(l.ref, open, bytes)
+		active := r.stateOf(t) == apiv1.PushActive
 		r.mu.Lock()
 
+		l.concurrency = int(t.Concurrency)
 		if !active && !l.again {
 			r.dormant[l.ref] = true
 		}
 		for _, request := range requests {
-			size := len(request.Body)
-			r.count(l, 1, size)
+			r.count(l, 1, len(request.Body))
+			l.unsettled++
 			l.again, l.hasSent = true, true
-			r.goroutines.Go(func() {
-				r.deliver(request)
-				r.release(l, size)
-			})
+			r.goroutines.Go(func() { r.push(l, request) })
 		}
 	}
-	if l.filling = false; l.open == 0 {
+	if l.filling = false; l.unsettled == 0 {
 		delete(r.lanes, l.ref)
 		if r.untilIdle && l.hasSent {
 			r.nextLook.setWithin(0)
@@ -94,83 +104,52 @@ func (r *runner) fill(l *lane) {
 }
 
 // leaseMore reads the queue's push afresh, so that a pause or a back-off from any server holds at once.
-func (r *runner) leaseMore(ref queue.Ref, open, bytes int) (requests []Request, active bool) {
+func (r *runner) leaseMore(ref queue.Ref, open, bytes int) (t target, requests []Request) {
 	// Stopping does not cancel a receive, which might then count against a message that nobody got.
 	ctx, cancel := context.WithTimeout(r.requests, storeTimeout)
 	defer cancel()
 	t, due := r.reload(ctx, ref)
 	if r.hasCome(due) {
 		if !r.hasTimeFor(t) {
-			return nil, true
+			return t, nil
 		}
 		requests, due = r.step(ctx, t, allowance{int(t.Concurrency) - open, bytes})
 	}
 	r.lookAt(due)
-	return requests, r.stateOf(t) == apiv1.PushActive
+	return t, requests
 }
 
-// count adds to what is open. The caller holds the mutex.
+// count adds to what is open. It needs the mutex held.
 func (r *runner) count(l *lane, requests, bytes int) {
 	l.open += requests
 	l.openBytes += bytes
 	r.openBytes += bytes
 }
 
-func (r *runner) release(l *lane, size int) {
+// push sends a request, stores its outcome, and gives its place in the lane to the next.
+func (r *runner) push(l *lane, request Request) {
+	ticket, size := request.Ticket, len(request.Body)
+	v := r.send(request)
+
+	// After a success the next receive need not wait for the delete, and the two
+	// can share a commit. After a failure it must wait, to see any back-off.
+	leavesEarly := v.outcome == delivered
+	if leavesEarly {
+		r.mu.Lock()
+		wasFull := l.isFull()
+		if r.count(l, -1, -size); wasFull {
+			r.startFilling(l)
+		}
+		r.mu.Unlock()
+	}
+	r.store(ticket, v)
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.count(l, -1, -size)
+	if !leavesEarly {
+		r.count(l, -1, -size)
+	}
+	l.unsettled--
 	r.lastActive = time.Now()
-	r.checkLocked(l.ref)
-}
-
-// deliver sends one request, keeps its lease while it is open, and stores its outcome.
-func (r *runner) deliver(request Request) {
-	ticket := request.Ticket
-	open, abort := context.WithCancelCause(r.requests)
-	replied := make(chan Reply, 1)
-	go func() {
-		replied <- r.client.post(open, request)
-		abort(nil)
-	}()
-	r.keepLease(open, abort, ticket)
-	reply := <-replied
-
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.requests), storeTimeout)
-	defer cancel()
-	v := judge(ticket, reply)
-	if v.outcome != delivered && reply.Error != "" && errors.Is(context.Cause(open), errStopping) {
-		// This is no failure of the message or of the receiver.
-		v = verdict{outcome: deferred}
-	}
-	if err := r.settle(ctx, ticket, v); err != nil {
-		r.Logger.Error("push could not store its outcome, so the message returns when its lease lapses",
-			"account", ticket.Queue.Account, "queue", ticket.Queue.Name, "error", err)
-	}
-}
-
-// keepLease renews a ticket until its request ends. It aborts the request before the lease can pass to someone else.
-func (r *runner) keepLease(open context.Context, abort context.CancelCauseFunc, ticket *Ticket) {
-	renewIn, abortIn := r.Timing(ticket)
-	renew, fence := time.NewTimer(renewIn), time.AfterFunc(abortIn, func() { abort(errNotRenewed) })
-	defer renew.Stop()
-	defer fence.Stop()
-	for {
-		select {
-		case <-open.Done():
-			return
-		case <-renew.C:
-		}
-		// A try is given up early enough for another to fit in the lease.
-		ctx, cancel := context.WithTimeout(open, ticket.lease()/3)
-		err := r.Renew(ctx, ticket)
-		cancel()
-		if err != nil {
-			abort(err)
-			return
-		}
-		renewIn, abortIn = r.Timing(ticket)
-		renew.Reset(renewIn)
-		fence.Reset(abortIn)
-	}
+	r.startFilling(l)
 }

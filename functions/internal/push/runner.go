@@ -33,7 +33,9 @@ var (
 // runner drives a Dispatcher with goroutines, for hosts that can block.
 type runner struct {
 	*Dispatcher
-	client *client
+	// post is a function so that only Run refers to net/http's transport. The
+	// linker then leaves it, and all of TLS, out of the WASI modules.
+	post func(context.Context, Request) Reply
 	// running ends when no more requests should start, and requests when those that are open should be aborted.
 	running, requests context.Context
 	// untilIdle is set for RunUntilIdle.
@@ -62,15 +64,16 @@ func (d *Dispatcher) RunUntilIdle(ctx context.Context) error { return d.run(ctx,
 func (d *Dispatcher) run(ctx context.Context, untilIdle bool) error {
 	requests, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abort(nil)
+	client := newClient()
+	defer client.CloseIdleConnections()
 	r := &runner{
-		Dispatcher: d, client: newClient(), running: ctx, requests: requests, untilIdle: untilIdle, nextLook: newAlarm(),
+		Dispatcher: d, post: client.post, running: ctx, requests: requests, untilIdle: untilIdle, nextLook: newAlarm(),
 		lanes: map[queue.Ref]*lane{}, dormant: map[queue.Ref]bool{}, lastActive: time.Now(),
 	}
 	if !d.runner.CompareAndSwap(nil, r) {
 		return errRunning
 	}
 	defer d.runner.Store(nil)
-	defer r.client.CloseIdleConnections()
 
 	err := r.watch()
 	r.mu.Lock()
