@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -185,4 +186,17 @@ func TestAPushOutlivesAPurgeButNotItsQueue(t *testing.T) {
 	_, err = r.GetPush(r.ctx, jobs)
 	require.ErrorIs(t, err, ErrNoPush)
 	require.Equal(t, int64(3), r.number("SELECT storage_id FROM queues_v2"), "no storage id is used twice")
+}
+
+func TestAMessageLargerThanTheBudgetIsDeliveredAlone(t *testing.T) {
+	r := newRig(t, Rules{})
+	for _, others := range []int{0, 1} {
+		r.send(jobs, Draft{Body: "too large for the budget"})
+		r.send(jobs, many(others, Draft{})...)
+		ctx, cancel := context.WithTimeout(r.ctx, time.Minute)
+		held, err := r.Receive(ctx, jobs, Request{Count: 10, MaxBytes: 5})
+		cancel()
+		require.NoError(t, err)
+		require.Equal(t, []string{"too large for the budget"}, bodies(held))
+	}
 }

@@ -162,9 +162,11 @@ func (r *receive) look(tx session) (err error) {
 		count = sweepRows // there may be many more, so list a whole batch to move
 	}
 	r.head, err = tx.look(r.ref, count)
-	if r.dueAt = r.head.dueAt; len(r.head.live) > 0 && !r.head.blocked() {
-		if fitting := len(r.wanted.of(r.head.live)); fitting < len(r.head.live) {
-			r.wanted.count = int64(fitting)
+	r.dueAt = r.head.dueAt
+	// A batch is claimed only if it fits the budget, and a single message whatever its size.
+	if live := r.head.live; len(live) > 0 && !r.head.blocked() {
+		if fitting := r.wanted.of(live); len(fitting) < len(live) || live[0].Bytes > r.wanted.bytes {
+			r.wanted.count = int64(len(fitting))
 		}
 	}
 	return err
