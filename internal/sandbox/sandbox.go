@@ -109,6 +109,11 @@ func (s *Sandbox) reset(ctx context.Context) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := s.lifetime.Err(); err != nil {
+		// Close may already be closing the current instance, and would not see this one.
+		next.close()
+		return err
+	}
 	if old := s.current; old != nil {
 		old.stop()
 		// The request that asked for the reset is still using the old instance.
