@@ -2,7 +2,10 @@
 package cli
 
 import (
+	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -22,6 +26,13 @@ func TestScripts(t *testing.T) {
 	if err != nil || len(scripts) == 0 {
 		t.Fatal("no scripts", err)
 	}
+	// The receiver of pushes answers with the status that its path names.
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, _ := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/"))
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, "out of \x1b[31mink")
+	}))
+	t.Cleanup(receiver.Close)
 	for _, script := range scripts {
 		server := harness.Serve(t, ":memory:", "--log-level", "warn")
 		testscript.Run(t, testscript.Params{
@@ -29,9 +40,12 @@ func TestScripts(t *testing.T) {
 			Setup: func(env *testscript.Env) error {
 				env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 				env.Setenv("DIBSQ_URL", server.URL)
+				env.Setenv("RECEIVER", receiver.URL)
 				return nil
 			},
-			Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "capture": capture, "write": write, "fetch": fetch},
+			Cmds: map[string]func(*testscript.TestScript, bool, []string){
+				"exits": exits, "capture": capture, "write": write, "repeat": repeat, "until": until, "fetch": fetch, "sqs": sqs(server.Target),
+			},
 		})
 	}
 }
@@ -74,4 +88,40 @@ func fetch(ts *testscript.TestScript, _ bool, args []string) {
 	defer response.Body.Close()
 	_, err = io.Copy(ts.Stdout(), response.Body)
 	ts.Check(err)
+}
+
+// repeat FILE COUNT TEXT appends copies of a text with Go's escapes to a file.
+func repeat(ts *testscript.TestScript, _ bool, args []string) {
+	count, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	text, err := strconv.Unquote(`"` + args[2] + `"`)
+	ts.Check(err)
+	file, err := os.OpenFile(ts.MkAbs(args[0]), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	ts.Check(err)
+	defer file.Close()
+	_, err = file.WriteString(strings.Repeat(text, count))
+	ts.Check(err)
+}
+
+// until PATTERN PROGRAM ARG... runs a program again and again, until its standard output matches.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if ts.Check(ts.Exec(args[1], args[2:]...)); pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+	}
+	ts.Fatalf("no match for %s", args[0])
+}
+
+// sqs OPERATION FILE makes an SQS call that must succeed, with a file's JSON as its input.
+func sqs(server *harness.Target) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		reply, err := harness.Try(server.SQS().Request(args[0], ts.ReadFile(args[1])))
+		ts.Check(err)
+		if reply.Status != http.StatusOK {
+			ts.Fatalf("%s: %d %s", args[0], reply.Status, reply.Body)
+		}
+		fmt.Fprintln(ts.Stdout(), reply.Body)
+	}
 }

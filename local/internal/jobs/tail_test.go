@@ -13,7 +13,7 @@ import (
 func TestAnErrorKeepsItsStatusAndTheEndOfStandardError(t *testing.T) {
 	for stderr, want := range map[string]string{
 		"":                         `^exit status 3$`,
-		" \r\n":                    `^exit status 3$`,
+		"\r\n":                     `^exit status 3$`,
 		"a\nb\n":                   `^exit status 3: a\nb$`,
 		"\x1b[1;31mred\x1b[0m\x00": `^exit status 3: red\x{FFFD}$`,
 		"caf\xe9\n":                `^exit status 3: caf\x{FFFD}$`,
