@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"runtime"
+	"runtime/debug"
 	"time"
 )
 
@@ -29,6 +30,8 @@ const (
 // Run serves until ctx ends, and then finishes the requests that have started.
 func Run(ctx context.Context, l *Listener, handler http.Handler, proxies []netip.Prefix, logger *slog.Logger) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	// An idle server seldom collects, so it would keep the garbage of its start-up.
+	debug.FreeOSMemory()
 	server := &http.Server{
 		Handler:           behindProxies(proxies, handler),
 		TLSConfig:         l.tls,
