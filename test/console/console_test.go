@@ -68,7 +68,11 @@ func TestConsoleOverTLS(t *testing.T) {
 
 func TestConsoleOnLambda(t *testing.T) {
 	t.Parallel()
-	browse(t, harness.At(t, harness.MakeDev(t, "lambda-dev")), otherHosts())
+	harness.Make(t, "lambda")
+	function, err := hosts.Lambda(hosts.ForTest(t), hosts.Start(t, hosts.LibSQL, hosts.ForTest(t)).URL)
+	require.NoError(t, err)
+	t.Cleanup(function.Stop)
+	browse(t, harness.At(t, function.URL), otherHosts())
 }
 
 func TestConsoleOnWorkers(t *testing.T) {
