@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -94,6 +95,31 @@ func TestUnreadRepliesHoldUpOnlyTheirOwnAccountsSendsAndReads(t *testing.T) {
 		close(hangUp)
 		synctest.Wait()
 		require.EqualValues(t, 1, r.receive("jobs")[0].ReceiveCount, "the refused receive leased nothing")
+	})
+}
+
+// SQS's signature covers the body, so the body is read before anyone is known to have sent it.
+func TestStrangersBodiesUseUpNoAccountsShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, receipt := newSharedRig(t)
+		hangUp := make(chan struct{})
+		var refused atomic.Int64
+		for range 100 {
+			request := httptest.NewRequest("POST", "/", io.MultiReader(strings.NewReader(largeJob), stalled{until: hangUp}))
+			request.ContentLength = 1 << 20
+			go func() {
+				reply := r.serve(request, "X-Amz-Target", "AmazonSQS.SendMessage", "Content-Type", "application/x-amz-json-1.0",
+					"X-Amz-Date", "20260101T000000Z", "Authorization", "AWS4-HMAC-SHA256 Credential=neighbour/20260101/us-east-1/sqs/aws4_request, "+
+						"SignedHeaders=host;x-amz-date;x-amz-target, Signature="+strings.Repeat("0", 64))
+				if reply.Code == 503 {
+					refused.Add(1)
+				}
+			}()
+		}
+		time.Sleep(10 * time.Second)
+		require.EqualValues(t, 90, refused.Load(), "one address gets two thirds of 16 MiB")
+		r.requireOthersGoOn(receipt)
+		close(hangUp)
 	})
 }
 

@@ -1,6 +1,8 @@
 package functions_test
 
 import (
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,16 +18,16 @@ import (
 // look cannot stand in for a wake-up that is missing.
 func (r *rig) requireWakes(event func()) {
 	r.t.Helper()
-	var got []apiv1.Message
-	go func() {
-		got = decode[apiv1.Messages](r.t, r.api("POST", "jobs/receive", `{"wait_seconds": 30}`)).Messages
-	}()
+	poll := apiRequest(functions.DevAccount(), "POST", "jobs/receive", strings.NewReader(`{"wait_seconds": 30}`))
+	replies := make(chan *httptest.ResponseRecorder, 1)
+	go func() { replies <- r.serve(poll.WithContext(r.t.Context())) }()
 	synctest.Wait()
-	require.Empty(r.t, got, "the poll must be waiting")
+	require.Empty(r.t, replies, "the poll must be waiting")
 	before := time.Now()
 	event()
 	synctest.Wait()
-	require.Len(r.t, got, 1)
+	require.Len(r.t, replies, 1, "the poll must have been answered")
+	require.Len(r.t, decode[apiv1.Messages](r.t, <-replies).Messages, 1)
 	require.Equal(r.t, before, time.Now())
 }
 
