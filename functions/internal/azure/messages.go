@@ -147,6 +147,7 @@ func (r *request) getMessages() error {
 }
 
 func (r *request) peekMessages() error {
+	r.ReadsPage = true
 	count, err := r.messageCount()
 	if err != nil {
 		return err

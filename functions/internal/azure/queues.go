@@ -97,6 +97,7 @@ func (r *request) metadata() (map[string]string, error) {
 }
 
 func (r *request) listQueues() error {
+	r.ReadsPage = true
 	asked, err := r.number("maxresults", queue.Range{Min: 1, Max: math.MaxInt32})
 	if err != nil {
 		return err

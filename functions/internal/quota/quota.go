@@ -29,17 +29,19 @@ const (
 
 // Pool is an amount and the owners that hold parts of it.
 type Pool struct {
-	mu      sync.Mutex
-	free    int64
-	held    map[string]int64
-	waiters map[string]int
+	mu   sync.Mutex
+	free int64
+	held map[string]int64
+	// overdrawn is what owners use beyond their shares. It does not come out of free.
+	overdrawn map[string]int64
+	waiters   map[string]int
 	// released is closed by the next Give. It is nil while nobody waits.
 	released chan struct{}
 }
 
 // New returns a pool of which nothing is held.
 func New(capacity int64) *Pool {
-	return &Pool{free: capacity, held: map[string]int64{}, waiters: map[string]int{}}
+	return &Pool{free: capacity, held: map[string]int64{}, overdrawn: map[string]int64{}, waiters: map[string]int{}}
 }
 
 // TryTake takes an amount if it is within the owner's share. An amount of 0
@@ -91,8 +93,8 @@ func (p *Pool) awaitRelease(ctx context.Context) {
 // large request is not refused for ever because others hold their shares.
 func (p *Pool) take(owner string, amount int64, share Share) bool {
 	held, left := p.held[owner], p.free-amount
-	if held == 0 && amount == 0 {
-		return true
+	if p.overdrawn[owner] > 0 && share != Urgent {
+		return false
 	}
 	if left < 0 || held > 0 && held+amount > int64(share)*left {
 		return false
@@ -102,21 +104,32 @@ func (p *Pool) take(owner string, amount int64, share Share) bool {
 	return true
 }
 
-// Charge records an amount that is in use already, even beyond the owner's
-// share. The owner can then take nothing until it has given enough back.
+// Charge records an amount that is in use already. Any part beyond the owner's
+// ordinary share is an overdraft: it costs other owners nothing, and this one
+// can take only urgent amounts until it has given that much back.
 func (p *Pool) Charge(owner string, amount int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.free -= amount
-	add(p.held, owner, amount)
-	if amount < 0 && p.released != nil {
+	const share = int64(Ordinary)
+	within := min(amount, max(0, (share*p.free-p.held[owner])/(share+1)))
+	p.free -= within
+	add(p.held, owner, within)
+	add(p.overdrawn, owner, amount-within)
+}
+
+// Give returns an amount that was taken or charged.
+func (p *Pool) Give(owner string, amount int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	repaid := min(amount, p.overdrawn[owner])
+	add(p.overdrawn, owner, -repaid)
+	add(p.held, owner, repaid-amount)
+	p.free += amount - repaid
+	if p.released != nil {
 		close(p.released)
 		p.released = nil
 	}
 }
-
-// Give returns an amount that was taken or charged.
-func (p *Pool) Give(owner string, amount int64) { p.Charge(owner, -amount) }
 
 // add drops a count of 0, so that the map does not grow with every owner ever seen.
 func add[N int | int64](counts map[string]N, owner string, amount N) {

@@ -31,11 +31,14 @@ func TestAChargeBeyondTheShareBlocksOnlyItsOwner(t *testing.T) {
 	p := New(900)
 	p.Charge("greedy", 1000)
 	require.False(t, p.TryTake("greedy", 0, Ordinary))
-	require.True(t, p.TryTake("other", 0, Ordinary))
-	p.Give("greedy", 1000)
+	require.EqualValues(t, 200, takeAll(p, "other", Ordinary))
+	p.Give("other", 200)
+	require.True(t, p.TryTake("greedy", 1, Urgent))
+	p.Give("greedy", 1001)
 	require.True(t, p.TryTake("greedy", 900, Ordinary), "an owner that holds nothing may have what is free")
 	p.Give("greedy", 900)
 	require.Empty(t, p.held)
+	require.Empty(t, p.overdrawn)
 }
 
 func TestTakeWaitsForARelease(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/quota"
@@ -19,6 +20,9 @@ const (
 	// maxWrites is just under what the writer of sql/sqlite queues, so that its
 	// queue, which is first come, first served, never has to refuse anyone.
 	maxWrites = 4000
+	// maxPageReads is how many pages of messages or queues one account reads at
+	// once. A page's size is known only afterwards, so this bounds the overshoot.
+	maxPageReads = 2
 
 	// freeBytes is the size up to which a body or a reply is not counted. It is
 	// no more than a connection's own buffers take, and holds any renewal or
@@ -38,6 +42,8 @@ var (
 // Budget is what the calls in flight share: memory, and places in the writer's queue.
 type Budget struct {
 	accounts, strangers, writes *quota.Pool
+	// pageTurns holds a semaphore for each account.
+	pageTurns sync.Map
 }
 
 // NewBudget returns the budget of one handler.
@@ -62,10 +68,12 @@ func (h *holding) take(ctx context.Context, amount int64, share quota.Share) err
 
 // set changes the amount without asking whether there is room.
 func (h *holding) set(amount int64) {
-	if amount != h.amount {
+	if amount > h.amount {
 		h.pool.Charge(h.owner, amount-h.amount)
-		h.amount = amount
+	} else if amount < h.amount {
+		h.pool.Give(h.owner, h.amount-amount)
 	}
+	h.amount = amount
 }
 
 // memory returns what the call holds of its account's memory.
@@ -133,7 +141,20 @@ func (g guardedStore) Read(ctx context.Context, fn callback) error {
 	if call == nil {
 		return g.db.Read(ctx, fn)
 	}
-	return call.whenMemoryAllows(ctx, g.db.Read, fn)
+	if !call.ReadsPage {
+		return call.whenMemoryAllows(ctx, g.db.Read, fn)
+	}
+	semaphore, _ := call.budget.pageTurns.LoadOrStore(call.Account, make(chan struct{}, maxPageReads))
+	turns := semaphore.(chan struct{})
+	return call.whenMemoryAllows(ctx, func(ctx context.Context, fn callback) error {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+			return g.db.Read(ctx, fn)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}, fn)
 }
 
 func (g guardedStore) Write(ctx context.Context, fn callback) error {

@@ -57,6 +57,9 @@ type Call struct {
 	// twice, so under load sends and reads are refused first. A dialect sets it
 	// as soon as it knows the operation, and never for a call that returns messages.
 	Urgent bool
+	// ReadsPage marks a peek, a browse or a list, of which an account runs only a
+	// few at once. Authorize sets it; a dialect without users sets it itself.
+	ReadsPage bool
 
 	writer           http.ResponseWriter
 	budget           *Budget
@@ -109,6 +112,9 @@ func (c *Call) ClientIP() netip.Addr {
 // Authorize returns an *account.DeniedError unless the caller has all the
 // permissions on a queue. batch is true for a call on several messages.
 func (c *Call) Authorize(caller *account.Caller, queue string, batch bool, permissions ...account.Permission) error {
+	for _, p := range permissions {
+		c.ReadsPage = c.ReadsPage || p == account.Peek || p == account.Browse || p == account.ListQueues
+	}
 	return caller.Check(account.Access{Queue: queue, Batch: batch, Secure: c.Secure(), Source: c.ClientIP()}, permissions...)
 }
 
