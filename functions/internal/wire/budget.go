@@ -111,7 +111,6 @@ func Loaded(ctx context.Context, bytes int64) {
 	if call := callOf(ctx); call != nil && bytes > freeBytes {
 		call.memory().set(call.held.amount + bytes*loadedCopies)
 		call.forReply += bytes * loadedCopies
-		call.underWay = true
 	}
 }
 
@@ -166,9 +165,7 @@ func (g guardedStore) Write(ctx context.Context, fn callback) error {
 		return errNoWrites
 	}
 	defer call.budget.writes.Give(call.Account, 1)
-	err := call.whenMemoryAllows(ctx, g.db.Write, fn)
-	call.underWay = true
-	return err
+	return call.whenMemoryAllows(ctx, g.db.Write, fn)
 }
 
 // whenMemoryAllows holds back a call whose account is over its share of memory,
@@ -176,10 +173,10 @@ func (g guardedStore) Write(ctx context.Context, fn callback) error {
 // not known in advance, so the check is made once the store's turn has come:
 // then only the statements that run at the same moment can overshoot.
 //
-// A call that is under way is let through: it may have leased messages, and it
-// must not wait for memory that it holds itself.
+// A call that has loaded much of its reply goes on, or it might wait for memory
+// that it holds itself.
 func (c *Call) whenMemoryAllows(ctx context.Context, run func(context.Context, callback) error, fn callback) error {
-	if c.Urgent || c.underWay {
+	if c.Urgent || c.forReply > accountsBytes/8 {
 		return run(ctx, fn)
 	}
 	checked := func(ctx context.Context, tx store.DBTX) error {

@@ -66,8 +66,6 @@ type Call struct {
 	held, unverified holding
 	// forReply is the part of held that is an estimate of the reply.
 	forReply int64
-	// underWay is set once the call has written, or has loaded messages.
-	underWay bool
 }
 
 // NewCall starts a call, which must be ended with Done.
