@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/local/internal/show"
 )
@@ -138,7 +139,14 @@ func (*pushResumeCommand) Help() string {
 func (c *pushResumeCommand) Run(ctx context.Context) error { return c.setPaused(ctx, false, "resumed") }
 
 func (c *pushOfQueue) setPaused(ctx context.Context, paused bool, done string) error {
-	if _, err := c.api.SetPush(ctx, c.Queue, apiv1.PushSettings{Paused: &paused}); err != nil {
+	_, err := c.api.SetPush(ctx, c.Queue, apiv1.PushSettings{Paused: &paused})
+	if apiclient.Code(err) == apiv1.CodeInvalid {
+		// For a queue with no push the server asks for a URL, which this command does not take.
+		if _, showErr := c.api.Push(ctx, c.Queue); apiclient.Code(showErr) == apiv1.CodeNoPush {
+			return showErr
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return c.say(map[string]any{"name": c.Queue, "paused": paused}, "%s the push of %s", done, c.Queue)
