@@ -91,7 +91,7 @@ func TestAJobThatAlwaysFailsEndsInThePoisonQueueAndComesBack(t *testing.T) {
 	s.dibsq("send", "jobs", "hopeless")
 	worker := s.work(`echo $DIBSQ_RECEIVE_COUNT >> runs; [ -e mended ]`, "--backoff", "0")
 
-	poison, err := azqueue.NewQueueClientFromConnectionString(s.Await(t, `Azure: (\S+)`)[1], "jobs-poison", nil)
+	poison, err := azqueue.NewQueueClientFromConnectionString(s.Await(t, `Azure: +(\S+)`)[1], "jobs-poison", nil)
 	require.NoError(t, err)
 	s.eventually("an Azure SDK must find it", func() bool {
 		peeked, err := poison.PeekMessage(t.Context(), nil)
