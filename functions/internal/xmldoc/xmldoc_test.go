@@ -105,3 +105,18 @@ func FuzzWrittenTextReadsBack(f *testing.F) {
 		require.Equal(t, carried, root.Children[0].Text)
 	})
 }
+
+func BenchmarkParse(b *testing.B) {
+	body := []byte(xml.Header + "<QueueMessage><MessageText>" + strings.Repeat(`{&quot;resize&quot;: 42, "ok": true}`, 30) + "</MessageText></QueueMessage>")
+	for name, parser := range map[string]func([]byte) (*Element, error){"xmldoc": parse, "encoding/xml": referenceParse} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(body)))
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := parser(body); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
