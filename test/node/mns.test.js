@@ -20,7 +20,9 @@ test("create, set, get, list and delete a queue", async (t) => {
   assert.equal((await client.setQueueAttributes(name, { MaximumMessageSize: 2048 })).code, 204);
   const { body } = await client.getQueueAttributes(name);
   assert.deepEqual([body.QueueName, body.VisibilityTimeout, body.MaximumMessageSize], [name, "60", "2048"]);
-  assert.deepEqual((await client.listQueue(undefined, 10, name)).body, [{ QueueURL: `${endpoint}/queues/${name}`, QueueName: name }]);
+  assert.deepEqual((await client.listQueue(undefined, 10, name)).body, [
+    { QueueURL: `${endpoint}/queues/${name}`, QueueName: name },
+  ]);
 
   assert.equal((await client.deleteQueue(name)).code, 204);
   await assert.rejects(client.getQueueAttributes(name), { name: "MNSQueueNotExistError" });

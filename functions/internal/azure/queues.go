@@ -71,7 +71,7 @@ var identifierCharacters = ascii.SetOf(ascii.Lower, ascii.Digits, "_")
 
 // isMetadataName reports whether a name is a C# identifier, and so also safe as an XML element's name.
 func isMetadataName(name string) bool {
-	return name != "" && identifierCharacters.Spans(name) && !strings.Contains(ascii.Digits, name[:1])
+	return name != "" && identifierCharacters.Spans(name) && (name[0] < '0' || name[0] > '9')
 }
 
 // metadata has lower-case names, since Lambda and Workers drop the case of header names.

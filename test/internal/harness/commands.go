@@ -27,7 +27,7 @@ func Command(env []string, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = Path()
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "DIBSQ_") && !strings.HasPrefix(entry, strictVariable)
+		return strings.HasPrefix(entry, "DIBSQ_") && !strings.HasPrefix(entry, strictVariable) || strings.HasPrefix(entry, "AZURITE_ACCOUNTS=")
 	}), env...)
 	return cmd
 }
