@@ -41,7 +41,6 @@ func aPlainMessageWritesSixRows(t *testing.T, bundle hosts.Bundle) {
 		passThrough()
 	}
 	after := w.insides(t)
-	t.Logf("rows read %d, alarm writes %d", after.RowsRead-before.RowsRead, after.AlarmWrites-before.AlarmWrites)
 	require.LessOrEqual(t, after.RowsWritten-before.RowsWritten, int64(6*messages))
 	require.Zero(t, after.Alarms, "push is allowed, but an account that has none never runs its alarm")
 }
@@ -65,9 +64,7 @@ func aDeepQueueIsWatchedWithFewRowsRead(t *testing.T, bundle hosts.Bundle) {
 	for _, path := range []string{"?limit=50", "/" + q.Name, "/" + q.Name + "/messages?limit=25"} {
 		before := w.insides(t).RowsRead
 		harness.API[any](t, w.Target, "GET", path, "")
-		read := w.insides(t).RowsRead - before
-		t.Logf("%s read %d rows", path, read)
-		require.Less(t, read, int64(150), path)
+		require.Less(t, w.insides(t).RowsRead-before, int64(150), path)
 	}
 }
 

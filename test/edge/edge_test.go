@@ -41,6 +41,7 @@ func TestWorker(t *testing.T) {
 	for _, test := range []func(*testing.T, hosts.Bundle){
 		requestsReachTheirAccountsObjectAndNoOther,
 		theModuleCorrectsAWrongGuess,
+		sqsIsRoutedByTheModuleAlone,
 		anObjectIsPlacedWhereTheSettingSays,
 		badSettingsAreNamed,
 		aRevokedKeyStopsWorkingInARunningObject,

@@ -29,7 +29,16 @@ func pushesSurviveAKillAndThenCostNothing(t *testing.T, bundle hosts.Bundle) {
 		require.Equal(t, want, push.Body)
 		push.Answer(204, "")
 	}
-	w.await(t, "no alarm once all is delivered", func(i hosts.Insides) bool { return i.Messages == 0 && i.Alarm == 0 })
+	isIdle := func(i hosts.Insides) bool { return i.Messages == 0 && i.Alarm == 0 }
+	before := w.await(t, "no alarm once all is delivered", isIdle)
+
+	// The figures of a lone push are in docs/edge.md.
+	q.Target = w.Target
+	q.Send(t, "alone", "")
+	receiver.Next(t).Answer(204, "")
+	after := w.await(t, "idle again", isIdle)
+	require.EqualValues(t, 6, after.RowsWritten-before.RowsWritten)
+	require.LessOrEqual(t, after.AlarmWrites-before.AlarmWrites, int64(3))
 }
 
 func pushesStayWithinThePlatformsLimits(t *testing.T, bundle hosts.Bundle) {
@@ -58,7 +67,7 @@ func pushesStayWithinThePlatformsLimits(t *testing.T, bundle hosts.Bundle) {
 	require.Zero(t, hanging.Unread(), "one queue never takes the sixth")
 	busy.AwaitCount(t, 0)
 	after := w.insides(t)
-	t.Logf("rows written %d, read %d, alarm writes %d, alarms %d", after.RowsWritten-before.RowsWritten, after.RowsRead-before.RowsRead, after.AlarmWrites-before.AlarmWrites, after.Alarms-before.Alarms)
+	require.Less(t, after.RowsWritten-before.RowsWritten, int64(4*backlog), "a push writes what a receive and a delete do")
 	require.GreaterOrEqual(t, after.Alarms-before.Alarms, int64(2), "a run of the alarm makes at most 50 requests")
 	require.Less(t, after.Alarms-before.Alarms, int64(backlog/4), "a backlog does not cost an alarm for each message")
 }

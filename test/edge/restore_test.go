@@ -45,8 +45,8 @@ func onlyTheAccountsKeyRestoresIt(t *testing.T, bundle hosts.Bundle) {
 	restored := harness.Do(t, restoreRequest(t, w, name, key, noon))
 	require.JSONEq(t, `{"restored": "at-1769860800000", "undo": "before-restore-1"}`, restored.Body)
 	require.Equal(t, 200, harness.Do(t, restoreRequest(t, w, name, key, `{"bookmark": "before-restore-1"}`)).Status)
+	insides := w.await(t, "the restored object looks for work", func(i hosts.Insides) bool { return i.Alarms > 0 })
 	q.Put(t, "the object serves again", "")
-	insides := w.insides(t)
 	require.Equal(t, []string{"at-1769860800000", "before-restore-1"}, insides.Restores)
 	require.Equal(t, 3, insides.Starts, "each restore restarted the object")
 }

@@ -1,11 +1,16 @@
 package edge
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/functions"
@@ -20,6 +25,7 @@ func requestsReachTheirAccountsObjectAndNoOther(t *testing.T, bundle hosts.Bundl
 	q := other.MNS().NewQueue(t, "")
 	q.Send(t, "through MNS")
 	harness.API[any](t, other, "POST", "/"+q.Name+"/messages", `{"body": "through JSON"}`)
+	require.Equal(t, 200, harness.Do(t, other.SQS().Request("GetQueueUrl", harness.SQSInput{"QueueName": q.Name})).Status)
 	require.Equal(t, []string{"otheraccount"}, w.insides(t).Addressed, "no guess was wrong")
 
 	stranger := w.Azure()
@@ -43,6 +49,27 @@ func theModuleCorrectsAWrongGuess(t *testing.T, bundle hosts.Bundle) {
 	preflight.Host = "queues.devstoreaccount1.example"
 	require.Equal(t, 200, harness.Do(t, preflight).Status)
 	require.Equal(t, []string{"otheraccount", "devstoreaccount1"}, w.insides(t).Addressed)
+}
+
+// The Worker has no code for SQS. The development account comes second, so that falling back to the first would fail.
+func sqsIsRoutedByTheModuleAlone(t *testing.T, bundle hosts.Bundle) {
+	dev := functions.DevAccount()
+	w := start(t, bundle, "DIBSQ_ACCOUNTS=first:Zmlyc3Q=;"+dev.Name+":"+dev.Keys[0])
+	unknownKey := harness.SQS{Target: w.Target, KeyID: "test", Secret: "test"}.NewQueue(t, "jobs", nil)
+	require.Equal(t, 200, harness.Do(t, unknownKey.Call("SendMessage", harness.SQSInput{"MessageBody": "unknown key"})).Status)
+
+	request, err := http.NewRequest("GET", unknownKey.URL()+"?Action=SendMessage&MessageBody=presigned&X-Amz-Expires=60", nil)
+	require.NoError(t, err)
+	credentials, emptyBody := aws.Credentials{AccessKeyID: dev.Name, SecretAccessKey: dev.Keys[0]}, sha256.Sum256(nil)
+	presigned, _, err := v4.NewSigner().PresignHTTP(t.Context(), credentials, request, hex.EncodeToString(emptyBody[:]), "sqs", "us-east-1", time.Now())
+	require.NoError(t, err)
+	request, err = http.NewRequest("GET", presigned, nil)
+	require.NoError(t, err)
+	reply := harness.Do(t, request)
+	require.Equal(t, 200, reply.Status, reply.Body)
+
+	require.Equal(t, []string{"unknown key", "presigned"}, harness.AzureQueue{Azure: w.Azure(), Name: "jobs"}.Peek(t))
+	require.EqualValues(t, 2, w.insides(t).Messages)
 }
 
 func anObjectIsPlacedWhereTheSettingSays(t *testing.T, bundle hosts.Bundle) {
@@ -109,6 +136,7 @@ func theWorkersOwnRefusalsAreInTheCallersDialect(t *testing.T, bundle hosts.Bund
 
 	hosts.Poke(t, w.URL, "overload", "true")
 	harness.RequireAzureError(t, azure.Do(t, "GET", azure.Messages(""), ""), 503, "ServerBusy")
+	require.Contains(t, harness.Do(t, w.SQS().Request("ListQueues", "{}")).Body, `"__type"`)
 	problem := harness.Do(t, w.APIRequest("GET", "", ""))
 	require.Equal(t, http.StatusServiceUnavailable, problem.Status)
 	require.Contains(t, problem.Body, `"code":"busy"`)

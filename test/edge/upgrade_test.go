@@ -53,7 +53,7 @@ func (u upgrade) alarmsFinishIt(t *testing.T, data string) {
 
 	// The probe's look is not a request, so it takes no step.
 	insides := w.await(t, "the backlog has moved", func(i hosts.Insides) bool { return i.Messages > backlog })
-	t.Logf("the upgrade wrote %d rows", insides.RowsWritten)
+	require.Less(t, insides.RowsWritten, int64(6*backlog), "docs/edge.md says what an upgrade is billed")
 	awaitHealth(t, w)
 	u.RequireWhole(t, w.Target)
 	w.host.Kill()

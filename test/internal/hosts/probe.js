@@ -121,7 +121,8 @@ function interruptUpgrade(storage, how) {
       const result = step();
       if (how === "inside") {
         console.log("holding the step open");
-        for (;;);
+        // Only a loop can hold a synchronous transaction. The test kills the process long before it ends.
+        for (let i = 0; i < 1e11; i++);
       }
       return result;
     });

@@ -95,6 +95,11 @@ export class Account extends DurableObject<Variables> {
     this.ctx.abort("restarting to restore the database");
   }
 
+  /** Has the alarm look for the sweeps and pushes that a restore has brought back. */
+  resume(): Promise<void> {
+    return this.ctx.storage.setAlarm(Date.now());
+  }
+
   override alarm(): Promise<void> {
     return this.#background.onAlarm();
   }

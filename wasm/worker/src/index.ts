@@ -50,8 +50,13 @@ async function serve(
 async function restore(request: Request, body: Uint8Array[], account: string, env: Env): Promise<Reply> {
   const object = objectOf(env, account);
   const reply = await object.restore(serveCall(request, account, body), environmentOf(env));
+  if (reply.status !== 200) return reply;
   // The restore takes effect when the object restarts, and a call that restarts it always fails.
-  if (reply.status === 200) await object.restart().catch(() => {});
+  await object.restart().catch(() => {});
+  // That breaks the stub, so this takes a new one. If it fails, the next write resumes the work instead.
+  await objectOf(env, account)
+    .resume()
+    .catch((error) => console.error(`the restored object did not resume its work: ${error}`));
   return reply;
 }
 
