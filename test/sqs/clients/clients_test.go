@@ -95,6 +95,9 @@ func TestSQSConsumer(t *testing.T) {
 func TestOpenTofu(t *testing.T) {
 	s := start(t)
 	require.NoError(t, os.WriteFile(filepath.Join(s.home, "main.tf"), []byte(s.example(t, `provider "aws"`)), 0o600))
+	// conda-forge files the provider under Terraform's registry. With -plugin-dir, no registry is asked.
+	const source = "terraform {\n required_providers {\n aws = { source = \"registry.terraform.io/hashicorp/aws\" }\n }\n}\n"
+	require.NoError(t, os.WriteFile(filepath.Join(s.home, "versions.tf"), []byte(source), 0o600))
 	const tofu = `tofu -chdir="$HOME" `
 	s.run(t, tofu+`init -plugin-dir="$SQS_TOOLS/plugins"`)
 	require.Contains(t, s.run(t, tofu+"apply -auto-approve"), "2 added")

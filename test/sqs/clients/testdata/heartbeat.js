@@ -14,15 +14,16 @@ const consumer = Consumer.create({
   sqs,
   queueUrl: QueueUrl,
   visibilityTimeout: 5,
-  heartbeatInterval: 1,
+  heartbeatInterval: 2,
   async handleMessage(message) {
+    // The job ends between two heartbeats. One that raced the delete would be refused, as it is by AWS.
     stolen = (await sqs.receiveMessage({ QueueUrl, WaitTimeSeconds: 11 })).Messages;
+    consumer.stop();
     return message;
   },
 });
 const processed = once(consumer, "message_processed"); // rejects if the consumer reports an error
 consumer.start();
 await processed;
-consumer.stop({ abort: true });
 assert.equal(stolen, undefined);
 console.log("ok");
