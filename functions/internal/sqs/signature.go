@@ -2,7 +2,6 @@ package sqs
 
 import (
 	"cmp"
-	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dibsq/dibsq/functions/internal/wire"
@@ -33,6 +31,8 @@ type signature struct {
 	// scope is date/region/service/aws4_request.
 	scope, region string
 	signedAt      time.Time
+	// timestamp is signedAt as it was signed.
+	timestamp string
 	// lifetime is how long a presigned URL lasts. It is 0 for a signature in a header.
 	lifetime      time.Duration
 	signedHeaders []string
@@ -97,10 +97,12 @@ func (s *signature) read(credential, signedHeaders, date string) (err error) {
 	if credential == "" || signedHeaders == "" || s.value == "" {
 		return incompleteSignature("A signature requires the parameters 'Credential', 'SignedHeaders' and 'Signature'.")
 	}
+	s.timestamp = date
 	if s.signedAt, err = time.Parse(timeLayout, date); err != nil {
 		if s.signedAt, err = http.ParseTime(date); err != nil {
 			return incompleteSignature("A signature requires 'X-Amz-Date', in the form 20060102T150405Z.")
 		}
+		s.timestamp = s.signedAt.UTC().Format(timeLayout)
 	}
 	s.keyID, s.scope, _ = strings.Cut(credential, "/")
 	scope := strings.Split(s.scope, "/")
@@ -109,7 +111,7 @@ func (s *signature) read(credential, signedHeaders, date string) (err error) {
 		return incompleteSignature("Credential must have exactly 5 slash-delimited elements, e.g. keyid/date/region/service/aws4_request.")
 	case scope[2] != "sqs":
 		return wrongSignature("Credential should be scoped to correct service: 'sqs'. dibsq serves no other AWS service.")
-	case scope[0] != s.signedAt.UTC().Format("20060102"):
+	case scope[0] != s.timestamp[:len("20060102")]:
 		return wrongSignature("Date in Credential scope does not match YYYYMMDD from the date of the request.")
 	}
 	s.region, s.signedHeaders = scope[1], strings.Split(signedHeaders, ";")
@@ -137,12 +139,12 @@ func (s *signature) checkCoverage(header http.Header) error {
 
 // checkTime refuses a signature that is too old or too new.
 func (s *signature) checkTime(now time.Time) error {
-	signedAt, age := s.signedAt.UTC().Format(timeLayout), now.Sub(s.signedAt)
+	age := now.Sub(s.signedAt)
 	if lifetime := cmp.Or(s.lifetime, wire.MaxClockSkew); age > lifetime {
-		return wrongSignature("Signature expired: %s is now earlier than %s.", signedAt, now.Add(-lifetime).UTC().Format(timeLayout))
+		return wrongSignature("Signature expired: %s is now earlier than %s.", s.timestamp, now.Add(-lifetime).UTC().Format(timeLayout))
 	}
 	if age < -wire.MaxClockSkew {
-		return wrongSignature("Signature not yet current: %s is still later than %s.", signedAt, now.Add(wire.MaxClockSkew).UTC().Format(timeLayout))
+		return wrongSignature("Signature not yet current: %s is still later than %s.", s.timestamp, now.Add(wire.MaxClockSkew).UTC().Format(timeLayout))
 	}
 	return nil
 }
@@ -155,8 +157,11 @@ func (s *signature) canonicalRequest(r *http.Request, path string, body []byte) 
 			text = append(text, part...)
 		}
 	}
-	// Every service but S3 encodes the path a second time.
-	add(r.Method, "\n", strings.ReplaceAll(uriEncode(path), "%2F", "/"), "\n", s.canonicalQuery(), "\n")
+	if path != "/" {
+		// Every service but S3 encodes the path a second time.
+		path = strings.ReplaceAll(uriEncode(path), "%2F", "/")
+	}
+	add(r.Method, "\n", path, "\n", s.canonicalQuery(), "\n")
 	for _, name := range s.signedHeaders {
 		add(name, ":", canonicalHeader(r, name, body), "\n")
 	}
@@ -200,37 +205,10 @@ func canonicalHeader(r *http.Request, name string, body []byte) string {
 }
 
 // stringToSign is what the signing key signs.
-func (s *signature) stringToSign(canonicalRequest []byte) string {
+func (s *signature) stringToSign(canonicalRequest []byte) []byte {
 	digest := sha256.Sum256(canonicalRequest)
-	return algorithm + "\n" + s.signedAt.UTC().Format(timeLayout) + "\n" + s.scope + "\n" + hex.EncodeToString(digest[:])
-}
-
-// keyring remembers each secret's latest signing key. Deriving one takes four
-// HMACs, and it changes only with the day or the region.
-type keyring struct {
-	bySecret sync.Map
-}
-
-type signingKey struct {
-	scope string
-	key   []byte
-}
-
-// verify reports whether secret made the signature. Only a key that verifies is
-// remembered, so strangers cannot displace one.
-func (k *keyring) verify(s *signature, secret, stringToSign string) bool {
-	remembered, _ := k.bySecret.Load(secret)
-	signer, _ := remembered.(signingKey)
-	derive := signer.scope != s.scope
-	if derive {
-		signer = signingKey{strings.Clone(s.scope), []byte("AWS4" + secret)}
-		for part := range strings.SplitSeq(s.scope, "/") {
-			signer.key = wire.HMAC(sha256.New, signer.key, part)
-		}
-	}
-	valid := hmac.Equal(hex.AppendEncode(nil, wire.HMAC(sha256.New, signer.key, stringToSign)), []byte(s.value))
-	if valid && derive {
-		k.bySecret.Store(secret, signer)
-	}
-	return valid
+	text := append(make([]byte, 0, 192), algorithm+"\n"...)
+	text = append(append(text, s.timestamp...), '\n')
+	text = append(append(text, s.scope...), '\n')
+	return hex.AppendEncode(text, digest[:])
 }

@@ -81,7 +81,7 @@ func TestRememberedKeyServesOnlyItsScope(t *testing.T) {
 	before, _ := keys.bySecret.Load(vectorSecret)
 	require.False(t, verifies(&keys, headerVector(strings.Replace(vectorAuthorization, "us-east-1", "eu-west-1", 1)), "{}", vectorSecret))
 	after, _ := keys.bySecret.Load(vectorSecret)
-	require.Equal(t, before, after)
+	require.Same(t, before, after)
 }
 
 func TestSignatureLifetime(t *testing.T) {
