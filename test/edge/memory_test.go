@@ -43,7 +43,7 @@ func theLargestMessagesFitTheModulesMemory(t *testing.T, bundle hosts.Bundle) {
 		require.True(t, held[0].Text == largest)
 	}
 	insides := w.insides(t)
-	t.Logf("the module has %d MiB", insides.MemoryBytes>>20)
+	require.Less(t, insides.MemoryBytes, 56<<20)
 	require.Equal(t, 1, insides.Instances, "an instance is replaced if it passes 64 MiB")
 }
 

@@ -12,12 +12,16 @@ import (
 	"github.com/dibsq/dibsq/wasm/internal/reactor"
 )
 
-// firstGuess holds the result of most statements, so that they take one call.
-const firstGuess = 2 << 10
+const (
+	// firstGuess is room for the result of most statements, so that they take one call of the host.
+	firstGuess = 2 << 10
+	// largeCallBytes is the size of input and answer from which a call's garbage is collected at once.
+	largeCallBytes = 1 << 20
+)
 
 var (
 	module = reactor.New(hosted.Config, runSQL)
-	// These keep alive the memory that the host has been given the address of.
+	// These keep the memory alive while the host has its address.
 	input, output []byte
 )
 
@@ -27,6 +31,12 @@ func main() {}
 //
 //go:wasmexport input
 func Input(size uint32) unsafe.Pointer {
+	// A module's memory never shrinks, and a Worker has 128 MB in all. Left to its own
+	// pace, the collector would let the copies of one large message lie beside the next's.
+	if len(input)+len(output) > largeCallBytes {
+		input, output = nil, nil
+		runtime.GC()
+	}
 	input = make([]byte, size)
 	return address(input)
 }
