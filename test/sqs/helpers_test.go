@@ -123,9 +123,9 @@ func counts(t *testing.T, q harness.SQSQueue) string {
 	return all[name] + " " + all[name+"NotVisible"] + " " + all[name+"Delayed"]
 }
 
-func send(t *testing.T, q harness.SQSQueue, body string) harness.SQSMessage {
+func send(t *testing.T, q harness.SQSQueue, body string) {
 	t.Helper()
-	return q.Send(t, input{"MessageBody": body})
+	q.Send(t, input{"MessageBody": body})
 }
 
 // receiveOne requires a message, and holds it for a number of seconds.
