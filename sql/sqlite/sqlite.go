@@ -34,6 +34,7 @@ var writerPragmas = []string{
 	"PRAGMA synchronous = FULL",        // every commit is synced; NORMAL loses the last ones in a power cut
 	"PRAGMA fullfsync = ON",            // on macOS a plain fsync stops at the drive's cache
 	"PRAGMA temp_store = MEMORY",       // statement journals are small, and need no writable temporary folder
+	"PRAGMA cache_size = -8192",        // 8 MiB holds the large bodies in flight, and a whole step of an upgrade
 	"PRAGMA wal_autocheckpoint = 2000", // 8 MiB; each checkpoint costs two more syncs
 	fmt.Sprint("PRAGMA journal_size_limit = ", walKeptBytes),
 }
