@@ -14,7 +14,7 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, "make") }
+func TestMain(m *testing.M) { harness.Main(m, "make", "git") }
 
 func TestEachDialectSendsReceivesExtendsAndDeletes(t *testing.T) {
 	t.Parallel()

@@ -53,6 +53,8 @@ type gateway struct {
 	program
 	*harness.Target
 	folder string
+	// settings are added to the suites' own.
+	settings map[string]string
 
 	mu  sync.Mutex
 	log string
@@ -94,7 +96,9 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// wazero's default clocks and randomness are fakes.
 	config := wazero.NewModuleConfig().WithName("").WithSysWalltime().WithSysNanotime().WithSysNanosleep().WithRandSource(rand.Reader).
 		WithStdin(r.Body).WithStdout(&stdout).WithStderr(&stderr).WithFSConfig(wazero.NewFSConfig().WithDirMount(g.folder, "/data"))
-	for name, value := range variablesOf(r) {
+	variables := variablesOf(r)
+	maps.Copy(variables, g.settings)
+	for name, value := range variables {
 		config = config.WithEnv(name, value)
 	}
 	if instance, err := g.runtime.InstantiateModule(context.Background(), g.module, config); err == nil {

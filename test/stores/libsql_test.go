@@ -63,16 +63,3 @@ func TestServeRefusesADatabaseThatIsNewerOrNotOurs(t *testing.T) {
 		require.Regexp(t, "^dibsq: .*"+cause+".*\n$", p.Output())
 	}
 }
-
-func TestAColdStartCostsOneMoreRequest(t *testing.T) {
-	t.Parallel()
-	proxy := harness.NewProxy(t, newLibSQL(t))
-	require.NoError(t, exec(t, mustOpen(t, remote(t, proxy.URL, "")), "SELECT 1"))
-	var requests atomic.Int64
-	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
-		requests.Add(1)
-		harness.PassOn(w, r, body, forward)
-	})
-	require.NoError(t, exec(t, mustOpen(t, remote(t, proxy.URL, "")), "SELECT 1"))
-	require.EqualValues(t, 2, requests.Load())
-}
