@@ -44,9 +44,9 @@ func (r *Reply) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Serve has a handler answer a request. The headers that frame a reply are left to the platform.
+// Serve passes a request to a handler, and returns its reply. Content-Length is left for the platform to set.
 func Serve(ctx context.Context, handler http.Handler, r Request) *Reply {
-	// Not parsed here: the handler reads RequestURI, and refuses a malformed one in the caller's dialect.
+	// The target is not parsed here, so that the handler can refuse a malformed one in the caller's dialect.
 	path, query, _ := strings.Cut(r.Target, "?")
 	request := &http.Request{
 		Method: r.Method, Host: r.Host, RequestURI: r.Target, URL: &url.URL{Opaque: path, RawQuery: query},

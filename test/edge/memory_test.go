@@ -94,7 +94,7 @@ func unreadRepliesHoldBoundedMemory(t *testing.T, bundle hosts.Bundle) {
 		response, err := http.ReadResponse(bufio.NewReader(client), nil)
 		require.NoError(t, err)
 		defer response.Body.Close()
-		unread = append(unread, response)
+		unread = append(unread, response) //nolint:bodyclose // the deferred call above closes it
 	}
 	var whole []bool
 	for _, response := range unread {
