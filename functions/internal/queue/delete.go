@@ -35,6 +35,13 @@ func (s *Service) DeleteOne(ctx context.Context, ref Ref, rules Rules, receipt R
 
 // Delete is DeleteOne for a batch, in one statement. It returns an outcome for each receipt.
 func (s *Service) Delete(ctx context.Context, ref Ref, rules Rules, receipts ...Receipt) ([]error, error) {
+	if len(receipts) == 1 { // the plainer statement is faster
+		err := s.DeleteOne(ctx, ref, rules, receipts[0])
+		if _, refused := errors.AsType[*RefusedError](err); refused || err == nil {
+			return []error{err}, nil
+		}
+		return nil, err
+	}
 	entries := make([]string, len(receipts))
 	for i, r := range receipts {
 		entries[i] = fmt.Sprintf(`[%d,"%x",%d,"%x"]`, r.row, r.message[:], r.receiveCount, r.token[:])
