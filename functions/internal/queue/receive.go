@@ -157,7 +157,8 @@ func (r *receive) round(tx session, looked bool) (removed removal, done bool, er
 }
 
 func (r *receive) look(tx session) (err error) {
-	count := r.Request.Count
+	// Seeing past the wanted messages tells whether a claim is worth trying straight after dead ones have been cleared.
+	count := r.Request.Count + 1
 	if len(r.head.usedUp) > 0 {
 		count = sweepRows // there may be many more, so list a whole batch to move
 	}
