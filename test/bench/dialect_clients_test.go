@@ -97,15 +97,20 @@ func (c *client) sqs(contentType, target, body string) error {
 			c.sqsMAC = hmac.New(sha256.New, c.sqsMAC.Sum(nil))
 		}
 	}
+	targetLine, targetName := "", ""
+	if target != "" {
+		targetLine, targetName = "x-amz-target:"+target[len("X-Amz-Target: "):len(target)-2]+"\n", ";x-amz-target"
+	}
 	c.signed = append(c.signed[:0], body...)
 	digest := sha256.Sum256(c.signed)
-	c.signed = appendAll(c.signed[:0], "POST\n/\n\ncontent-type:", contentType, "\nhost:127.0.0.1\nx-amz-date:", c.amzDate, "\n\ncontent-type;host;x-amz-date\n")
+	c.signed = appendAll(c.signed[:0], "POST\n/\n\ncontent-type:", contentType, "\nhost:127.0.0.1\nx-amz-date:", c.amzDate, "\n",
+		targetLine, "\ncontent-type;host;x-amz-date", targetName, "\n")
 	digest = sha256.Sum256(hex.AppendEncode(c.signed, digest[:]))
 	c.sqsMAC.Reset()
 	c.sqsMAC.Write(hex.AppendEncode(appendAll(c.signed[:0], "AWS4-HMAC-SHA256\n", c.amzDate, "\n", scope, "\n"), digest[:]))
 	c.out = appendAll(c.out[:0], "POST / HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: ", contentType, "\r\n", target, "X-Amz-Date: ", c.amzDate,
 		"\r\nContent-Length: ", strconv.Itoa(len(body)), "\r\nAuthorization: AWS4-HMAC-SHA256 Credential=", dev.Name, "/", scope,
-		", SignedHeaders=content-type;host;x-amz-date, Signature=")
+		", SignedHeaders=content-type;host;x-amz-date", targetName, ", Signature=")
 	c.out = appendAll(hex.AppendEncode(c.out, c.sqsMAC.Sum(c.signed[:0])), "\r\n\r\n", body)
 	return c.exchange()
 }
