@@ -21,7 +21,7 @@ type dialects []wire.Dialect
 
 func (h *Handler) newDialects(config Config) dialects {
 	queues, accounts := h.queues, h.accounts
-	jsonAPI := &api.Dialect{Queues: queues, Accounts: accounts, Push: h.pusher}
+	jsonAPI := &api.Dialect{Queues: queues.Under(api.Rules), Accounts: accounts, Push: h.pusher}
 	if hooks := config.Testing; hooks != nil {
 		jsonAPI.Reset = hooks.Reset
 		jsonAPI.Advance = func(d time.Duration) error {

@@ -21,9 +21,11 @@ func greeting(endpoint *url.URL, db string, accounts []functions.Account, testin
 			key = functions.DevAccount().Keys[0]
 		}
 		fmt.Fprintf(&text, "\nAccount %s\n", account.Name)
-		fmt.Fprintf(&text, "  Azure:    DefaultEndpointsProtocol=%s;AccountName=%s;AccountKey=%s;QueueEndpoint=%s/%s;\n",
+		fmt.Fprintf(&text, "  Azure: DefaultEndpointsProtocol=%s;AccountName=%s;AccountKey=%s;QueueEndpoint=%s/%s;\n",
 			endpoint.Scheme, account.Name, key, endpoint, account.Name)
-		fmt.Fprintf(&text, "  MNS, SQS: endpoint %s, access key id %s, and the same key as the secret\n", endpoint, account.Name)
+		for _, dialect := range []string{"MNS", "SQS"} {
+			fmt.Fprintf(&text, "  %s:   endpoint %s, access key id %s, and the same key as the secret\n", dialect, endpoint, account.Name)
+		}
 	}
 	fmt.Fprintf(&text, "\nConsole: %s/_dibsq/\n\n", endpoint)
 	return text.String()

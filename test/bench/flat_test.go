@@ -31,23 +31,23 @@ func flatCosts(b *testing.B, count int) (costs []time.Duration) {
 	clock := harness.NewClock()
 	target, _ := harness.Embed(b, db, clock)
 	c := connect(b, target.URL, deep)
-	timed := func(times int, method, path, body string) {
+	timed := func(times int, method, path string) {
 		costs = append(costs, medianOf(times, func() time.Duration {
 			started := time.Now()
-			require.NoError(b, c.json(method, path, body))
+			require.NoError(b, c.json(method, path, ""))
 			return time.Since(started)
 		}))
 	}
 	first := harness.API[apiv1.Messages](b, target, "GET", "/"+deep+"/messages?limit=1", "").Messages[0]
 	late := fmt.Sprintf("/messages?cursor=8.%d.0.1", first.VisibleAt.UnixMilli()+int64(count)-100)
-	timed(21, "GET", "", "")
-	timed(21, "GET", late, "")
-	timed(21, "GET", "/messages/"+c.between(`"id":"`, `"`)[0], "")
-	timed(21, "GET", "/messages?contains=needle", "")
+	timed(21, "GET", "")
+	timed(21, "GET", late)
+	timed(21, "GET", "/messages/"+c.between(`"id":"`, `"`)[0])
+	timed(21, "GET", "/messages?contains=needle")
 
 	clock.Advance(48 * time.Hour)
 	require.NoError(b, c.json("POST", "/messages", `{"body":"live"}`))
-	timed(1, "POST", "/receive", "")
+	timed(1, "POST", "/receive")
 	require.Equal(b, []string{"live"}, c.between(`"body":"`, `"`))
 	require.NoError(b, db.Close())
 	require.NoError(b, os.Remove(file))

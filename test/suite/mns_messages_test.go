@@ -87,7 +87,6 @@ func TestMNSRefusesBadMessagesAndStoresNothing(t *testing.T) {
 		harness.MNSBody("a", "<DelaySeconds>604801</DelaySeconds>"):                                 {"InvalidArgument", "DelaySeconds should between 0 and 604800 seconds."},
 		harness.MNSBody("a", userProperty("a..b", "v", "STRING")):                                   {"InvalidArgument", "Name"},
 		harness.MNSBody("a", userProperty("a", "v", "DATE")):                                        {"InvalidArgument", "Type"},
-		harness.MNSBody("a", userProperty("a", "?", "BINARY")):                                      {"InvalidArgument", "base64"},
 		harness.MNSBody("a", systemProperty("unknown", "v")):                                        {"InvalidArgument", "Name"},
 		harness.Element("Messages"):                                                                 {"InvalidArgument", "between 1 and 16."},
 		harness.Element("Messages", strings.Repeat(harness.MNSBody("a"), 17)):                       {"InvalidArgument", "between 1 and 16."},

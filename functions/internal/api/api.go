@@ -27,8 +27,8 @@ type Dialect struct {
 	Reset   func(context.Context) error
 }
 
-// rules are the core's widest, except that a lease of 0 would hand one message to two consumers.
-var rules = queue.Rules{Limits: queue.Limits{Lease: atLeastOne(queue.Widest.Lease), QueueLease: atLeastOne(queue.Widest.QueueLease)}}
+// Rules are the core's widest, except that a lease of 0 would hand one message to two consumers.
+var Rules = queue.Rules{Limits: queue.Limits{Lease: atLeastOne(queue.Widest.Lease), QueueLease: atLeastOne(queue.Widest.QueueLease)}}
 
 func atLeastOne(r queue.Range) queue.Range {
 	r.Min = 1
@@ -39,8 +39,6 @@ func atLeastOne(r queue.Range) queue.Range {
 type request struct {
 	*Dialect
 	*wire.Call
-	// queues is Dialect.Queues under this dialect's rules.
-	queues         *queue.Service
 	ctx            context.Context
 	messageID      uuid.UUID
 	query          wire.Query
@@ -53,7 +51,7 @@ var sameOrigin http.CrossOriginProtection
 
 // Serve implements wire.Dialect.
 func (d *Dialect) Serve(call *wire.Call) (err error) {
-	r := &request{Dialect: d, Call: call, queues: d.Queues.Under(rules), idempotencyKey: call.TakeClientRequestID("Idempotency-Key")}
+	r := &request{Dialect: d, Call: call, idempotencyKey: call.TakeClientRequestID("Idempotency-Key")}
 	setCommonHeaders(call)
 	if sameOrigin.Check(call.Request) != nil {
 		return problem(http.StatusForbidden, apiv1.CodeForbidden, "a page of another origin may not call this API")

@@ -18,7 +18,7 @@ func (r *request) browse() error {
 	if err := cmp.Or(r.may(account.Browse), limitErr, filterErr); err != nil {
 		return err
 	}
-	page, err := r.queues.Search(r.ctx, r.ref(), filter, r.query.Get("cursor"), limit)
+	page, err := r.Queues.Search(r.ctx, r.ref(), filter, r.query.Get("cursor"), limit)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (r *request) showMessage() error {
 	if err := r.may(account.Browse); err != nil {
 		return err
 	}
-	m, err := r.queues.Find(r.ctx, r.ref(), r.messageID)
+	m, err := r.Queues.Find(r.ctx, r.ref(), r.messageID)
 	if err != nil {
 		return err
 	}

@@ -19,11 +19,11 @@ func (r *request) listQueues() error {
 		return err
 	}
 	match := queue.Match{Prefix: r.query.Get("prefix"), Contains: r.query.Get("contains")}
-	queues, next, err := r.queues.ListMatching(r.ctx, r.Account, match, r.query.Get("cursor"), limit)
+	queues, next, err := r.Queues.ListMatching(r.ctx, r.Account, match, r.query.Get("cursor"), limit)
 	if err != nil {
 		return err
 	}
-	counts, err := r.queues.Count(r.ctx, r.Account, queues...)
+	counts, err := r.Queues.Count(r.ctx, r.Account, queues...)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (r *request) getQueue() error {
 	if err := cmp.Or(r.may(account.ReadQueue), err); err != nil {
 		return err
 	}
-	q, counts, err := r.queues.Describe(r.ctx, r.ref())
+	q, counts, err := r.Queues.Describe(r.ctx, r.ref())
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func nilIfEmpty(labels map[string]string) map[string]string {
 // describe counts again, the slow way, only if the counts are approximate and exact ones are wanted.
 func (r *request) describe(q queue.Queue, counts queue.Counts, exact bool) (_ apiv1.Queue, err error) {
 	if exact && counts.Approximate {
-		if counts, err = r.queues.CountExactly(r.ctx, queue.Ref{Account: r.Account, Name: q.Name}); err != nil {
+		if counts, err = r.Queues.CountExactly(r.ctx, queue.Ref{Account: r.Account, Name: q.Name}); err != nil {
 			return apiv1.Queue{}, err
 		}
 	}
@@ -91,7 +91,7 @@ func (r *request) listSources() error {
 	if err := cmp.Or(r.may(account.ListQueues), err, listRange.Check(&limit)); err != nil {
 		return err
 	}
-	names, next, err := r.queues.DeadLetterSources(r.ctx, r.ref(), r.query.Get("cursor"), limit)
+	names, next, err := r.Queues.DeadLetterSources(r.ctx, r.ref(), r.query.Get("cursor"), limit)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (r *request) importMessages() (err error) {
 	if size > apiv1.MaxImportBytes {
 		return tooLarge(apiv1.MaxImportBytes)
 	}
-	next, stored, err := r.queues.Import(r.ctx, r.ref(), ask.Source, ask.First, messages)
+	next, stored, err := r.Queues.Import(r.ctx, r.ref(), ask.Source, ask.First, messages)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (r *request) receive() error {
 	}
 	ctx, cancel := r.Within(wire.PollTimeout)
 	defer cancel()
-	held, err := r.queues.Receive(ctx, r.ref(), queue.Request{Count: count, Lease: ask.LeaseSeconds, Wait: ask.WaitSeconds})
+	held, err := r.Queues.Receive(ctx, r.ref(), queue.Request{Count: count, Lease: ask.LeaseSeconds, Wait: ask.WaitSeconds})
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (r *request) extend() error {
 	if extension.Receipt, err = queue.ParseReceipt(ask.Receipt); err != nil {
 		return err
 	}
-	lease, err := r.queues.Extend(r.ctx, r.ref(), extension)
+	lease, err := r.Queues.Extend(r.ctx, r.ref(), extension)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r *request) reject() error {
 		return err
 	}
 	// Whoever set a dead-letter policy had the right to fill its target. Without a policy, the caller needs that right.
-	_, err = r.queues.Reject(r.ctx, r.ref(), receipt, ask.Error, func(target string) error {
+	_, err = r.Queues.Reject(r.ctx, r.ref(), receipt, ask.Error, func(target string) error {
 		return r.Authorize(r.caller, target, false, account.TakeDeadLetters)
 	})
 	return r.done(err)
@@ -109,7 +109,7 @@ func (r *request) deleteByReceipt() error {
 	if err != nil {
 		return err
 	}
-	return r.done(r.queues.DeleteOne(r.ctx, r.ref(), queue.Rules{}, receipt))
+	return r.done(r.Queues.DeleteOne(r.ctx, r.ref(), receipt))
 }
 
 func (r *request) deleteBatch(texts []string) error {
@@ -127,7 +127,7 @@ func (r *request) deleteBatch(texts []string) error {
 		}
 	}
 	if len(receipts) > 0 {
-		refusals, err := r.queues.Delete(r.ctx, r.ref(), queue.Rules{}, receipts...)
+		refusals, err := r.Queues.Delete(r.ctx, r.ref(), receipts...)
 		if err != nil {
 			return err
 		}

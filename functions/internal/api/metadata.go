@@ -3,10 +3,9 @@ package api
 import (
 	"strings"
 
+	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
-
-const maxMetadataBytes = 8 << 10
 
 // cleanMetadata lowers the case of names, as the Azure dialect does, and refuses
 // what that dialect could not send back as a header and as an XML element.
@@ -20,14 +19,14 @@ func cleanMetadata(asked map[string]string) (map[string]string, error) {
 		_, repeated := metadata[name]
 		size += len(name) + len(value)
 		switch {
-		case name == "" || name[0] <= '9' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "":
+		case !queue.IsMetadataName(name):
 			return nil, invalid("the metadata name %.50q must be letters, digits and underscores, and not start with a digit", given)
 		case repeated:
 			return nil, invalid("the metadata name %.50q is given twice; letter case does not count", name)
 		case !wire.IsPrintableASCII(value):
 			return nil, invalid("the value of the metadata %.50q must be printable ASCII", name)
-		case size > maxMetadataBytes:
-			return nil, invalid("the metadata is larger than %d bytes", maxMetadataBytes)
+		case size > queue.MaxMetadataBytes:
+			return nil, invalid("the metadata is larger than %d bytes", queue.MaxMetadataBytes)
 		}
 		metadata[name] = value
 	}

@@ -19,7 +19,7 @@ func (r *request) createQueue() error {
 		return err
 	}
 	labels := queue.Labels{Metadata: asked.Metadata, Tags: asked.Tags, Attributes: asked.Attributes}
-	q, created, err := r.queues.CreateWith(r.ctx, r.ref(), queue.DefaultSettings.With(change), labels)
+	q, created, err := r.Queues.CreateWith(r.ctx, r.ref(), queue.DefaultSettings.With(change), labels)
 	switch {
 	case err != nil:
 		return err
@@ -39,7 +39,7 @@ func (r *request) setQueue() error {
 	if err != nil {
 		return err
 	}
-	q, err := r.queues.Get(r.ctx, r.ref())
+	q, err := r.Queues.Get(r.ctx, r.ref())
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (r *request) setQueue() error {
 		return err
 	}
 	change.Metadata, change.Tags, change.Attributes = asked.Metadata, replacing(q.Tags, asked.Tags), replacing(q.Attributes, asked.Attributes)
-	_, err = r.queues.Configure(r.ctx, r.ref(), change)
+	_, err = r.Queues.Configure(r.ctx, r.ref(), change)
 	return r.done(err)
 }
 
@@ -100,5 +100,5 @@ func (r *request) deleteQueue() error {
 	if err := r.may(account.DeleteQueue); err != nil {
 		return err
 	}
-	return r.done(r.queues.Drop(r.ctx, r.ref()))
+	return r.done(r.Queues.Drop(r.ctx, r.ref()))
 }

@@ -14,9 +14,9 @@ import (
 
 var redriveRange = queue.Range{Name: "the number of ids", Min: 1, Max: apiv1.MaxRedriveIDs}
 
-func (r *request) deleteByID() error { return r.changeByID(account.DeleteByID, r.queues.Remove) }
+func (r *request) deleteByID() error { return r.changeByID(account.DeleteByID, r.Queues.Remove) }
 
-func (r *request) releaseByID() error { return r.changeByID(account.ReleaseByID, r.queues.Release) }
+func (r *request) releaseByID() error { return r.changeByID(account.ReleaseByID, r.Queues.Release) }
 
 func (r *request) changeByID(permission account.Permission, change func(context.Context, queue.Ref, uuid.UUID, bool) error) error {
 	force, err := r.flag("force")
@@ -56,7 +56,7 @@ func (r *request) redrive() error {
 		}
 		redrive.IDs = append(redrive.IDs, id)
 	}
-	done, err := r.queues.Redrive(r.ctx, r.ref(), redrive)
+	done, err := r.Queues.Redrive(r.ctx, r.ref(), redrive)
 	if err != nil {
 		return err
 	}
@@ -67,5 +67,5 @@ func (r *request) purge() error {
 	if err := r.readIfMay(&struct{}{}, account.Purge); err != nil {
 		return err
 	}
-	return r.done(r.queues.Clear(r.ctx, r.ref()))
+	return r.done(r.Queues.Clear(r.ctx, r.ref()))
 }

@@ -24,7 +24,7 @@ func (r *request) send() error {
 	if err != nil {
 		return err
 	}
-	held, err := r.queues.SendOne(r.ctx, r.ref(), draft)
+	held, err := r.Queues.SendOne(r.ctx, r.ref(), draft)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (r *request) sendBatch() (err error) {
 	if size > apiv1.MaxBatchBytes {
 		return tooLarge(apiv1.MaxBatchBytes)
 	}
-	outcomes, err := r.queues.Send(r.ctx, r.ref(), drafts...)
+	outcomes, err := r.Queues.Send(r.ctx, r.ref(), drafts...)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (r *request) deleteMessage() error {
 	if err != nil {
 		return err
 	}
-	if err := r.Queues.DeleteOne(r.ctx, r.ref(), queue.Rules{}, receipt); err != nil {
+	if err := r.Queues.DeleteOne(r.ctx, r.ref(), receipt); err != nil {
 		return err
 	}
 	return r.Reply(http.StatusNoContent)

@@ -8,16 +8,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dibsq/dibsq/functions/internal/ascii"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 	"github.com/dibsq/dibsq/functions/internal/xmldoc"
 )
 
 const (
-	metadataPrefix   = "x-ms-meta-"
-	maxMetadataBytes = 8 << 10
-	maxListResults   = 5000
+	metadataPrefix = "x-ms-meta-"
+	maxListResults = 5000
 )
 
 func (r *request) createQueue() error {
@@ -67,13 +65,6 @@ func (r *request) setMetadata() error {
 	return r.Reply(http.StatusNoContent)
 }
 
-var identifierCharacters = ascii.SetOf(ascii.Lower, ascii.Digits, "_")
-
-// isMetadataName reports whether a name is a C# identifier, and so also safe as an XML element's name.
-func isMetadataName(name string) bool {
-	return name != "" && identifierCharacters.Spans(name) && (name[0] < '0' || name[0] > '9')
-}
-
 // metadata has lower-case names, since Lambda and Workers drop the case of header names.
 func (r *request) metadata() (map[string]string, error) {
 	metadata := map[string]string{}
@@ -84,11 +75,11 @@ func (r *request) metadata() (map[string]string, error) {
 		switch {
 		case name == "":
 			return nil, errEmptyMetadataKey
-		case !isMetadataName(name) || field.Repeated:
+		case !queue.IsMetadataName(name) || field.Repeated:
 			return nil, errInvalidMetadata.with("HeaderName", field.Name, "Reason", "a name is a C# identifier, given once")
 		case !wire.IsPrintableASCII(field.Value):
 			return nil, errInvalidMetadata.with("HeaderName", field.Name, "Reason", "a value is printable ASCII")
-		case size > maxMetadataBytes:
+		case size > queue.MaxMetadataBytes:
 			return nil, errMetadataTooLarge
 		}
 		metadata[name] = field.Value

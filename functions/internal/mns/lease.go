@@ -58,7 +58,7 @@ func (r *request) deleteMessages() error {
 	if err != nil {
 		return err
 	}
-	if err := r.Queues.DeleteOne(r.ctx, r.ref(), queue.Rules{}, receipt); err != nil {
+	if err := r.Queues.DeleteOne(r.ctx, r.ref(), receipt); err != nil {
 		return err
 	}
 	return r.Reply(http.StatusNoContent)
@@ -77,7 +77,7 @@ func (r *request) deleteBatch() error {
 			receipts = append(receipts, receipt)
 		}
 	}
-	outcomes, err := r.Queues.Delete(r.ctx, r.ref(), queue.Rules{}, receipts...)
+	outcomes, err := r.Queues.Delete(r.ctx, r.ref(), receipts...)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package mns
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -66,8 +65,6 @@ func (kind propertyKind) read(read *xmldoc.Reader, message *xmldoc.Element) []qu
 			read.Reject(kind.entry, "has a Value of more than 4096 characters")
 		case !slices.Contains(kind.types, p.Type):
 			read.Reject(kind.entry, "has a Type other than "+strings.Join(kind.types, ", "))
-		case p.Type == "BINARY" && !isBase64(p.Value):
-			read.Reject(kind.entry, "has the Type BINARY, and a Value that is not base64")
 		}
 		properties = append(properties, p)
 	}
@@ -76,11 +73,6 @@ func (kind propertyKind) read(read *xmldoc.Reader, message *xmldoc.Element) []qu
 
 func hasProperty(properties []queue.Property, name string) bool {
 	return slices.ContainsFunc(properties, func(p queue.Property) bool { return p.Name == name })
-}
-
-func isBase64(text string) bool {
-	_, err := base64.StdEncoding.DecodeString(text)
-	return err == nil
 }
 
 // writeProperties must come last in a message, and write the user's properties

@@ -89,7 +89,7 @@ func (d *Dispatcher) giveUp(ctx context.Context, t *Ticket, h hold, receipt queu
 func (d *Dispatcher) delete(ctx context.Context, t *Ticket, receipts []queue.Receipt) (err error) {
 	for range deleteAttempts {
 		var refusals []error
-		if refusals, err = d.deleteOnce(ctx, t.Queue, receipts); err == nil {
+		if refusals, err = d.Queues.Delete(ctx, t.Queue, receipts...); err == nil {
 			for _, refusal := range refusals {
 				d.count(t, delivered, refusal)
 			}
@@ -100,18 +100,6 @@ func (d *Dispatcher) delete(ctx context.Context, t *Ticket, receipts []queue.Rec
 		}
 	}
 	return err
-}
-
-// deleteOnce returns the core's answer for each receipt. One receipt has a cheaper statement of its own.
-func (d *Dispatcher) deleteOnce(ctx context.Context, ref queue.Ref, receipts []queue.Receipt) ([]error, error) {
-	if len(receipts) > 1 {
-		return d.Queues.Delete(ctx, ref, queue.Rules{}, receipts...)
-	}
-	err := d.Queues.DeleteOne(ctx, ref, queue.Rules{}, receipts[0])
-	if err == nil || isRefusal(err) {
-		return []error{err}, nil
-	}
-	return nil, err
 }
 
 // count reports one message's outcome, given the core's answer to storing it.

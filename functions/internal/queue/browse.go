@@ -37,12 +37,6 @@ type Page struct {
 	Examined int
 }
 
-// Browse is Search without a filter.
-func (s *Service) Browse(ctx context.Context, ref Ref, after string, count int64) ([]Message, string, error) {
-	page, err := s.Search(ctx, ref, Filter{}, after, count)
-	return page.Messages, page.Next, err
-}
-
 // Search returns up to count of a queue's messages after a cursor, hidden ones too, and changes
 // nothing. In delivery order, a message whose lease changes between two pages may appear in both or in neither.
 func (s *Service) Search(ctx context.Context, ref Ref, f Filter, after string, count int64) (page Page, err error) {

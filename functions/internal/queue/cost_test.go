@@ -71,7 +71,7 @@ func (r *rig) cycles(draft Draft, count int) error {
 		if err != nil {
 			return err
 		}
-		if err := r.DeleteOne(r.ctx, jobs, Rules{}, lease.Receipt); err != nil {
+		if err := r.DeleteOne(r.ctx, jobs, lease.Receipt); err != nil {
 			return err
 		}
 	}

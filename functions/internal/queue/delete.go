@@ -13,11 +13,11 @@ import (
 )
 
 // DeleteOne removes the message of a receipt, or returns a *RefusedError.
-func (s *Service) DeleteOne(ctx context.Context, ref Ref, rules Rules, receipt Receipt) error {
+func (s *Service) DeleteOne(ctx context.Context, ref Ref, receipt Receipt) error {
 	var sequence *int64
 	var refusal error
 	err := s.write(ctx, func(tx session) (err error) {
-		asked := s.with(rules).ofHolder(tx.now)
+		asked := s.ruled().ofHolder(tx.now)
 		sequence, err = tx.MessageDeleteIfReceipt(tx.ctx, db.MessageDeleteIfReceiptParams{
 			Account: ref.Account, Queue: ref.Name, Now: tx.now, HeldAfter: asked.heldAfter,
 			ID: receipt.row, UUID: receipt.message[:], ReceiveCount: receipt.receiveCount, Token: receipt.token[:],
@@ -34,9 +34,9 @@ func (s *Service) DeleteOne(ctx context.Context, ref Ref, rules Rules, receipt R
 }
 
 // Delete is DeleteOne for a batch, in one statement. It returns an outcome for each receipt.
-func (s *Service) Delete(ctx context.Context, ref Ref, rules Rules, receipts ...Receipt) ([]error, error) {
+func (s *Service) Delete(ctx context.Context, ref Ref, receipts ...Receipt) ([]error, error) {
 	if len(receipts) == 1 { // the plainer statement is faster
-		err := s.DeleteOne(ctx, ref, rules, receipts[0])
+		err := s.DeleteOne(ctx, ref, receipts[0])
 		if _, refused := errors.AsType[*RefusedError](err); refused || err == nil {
 			return []error{err}, nil
 		}
@@ -51,7 +51,7 @@ func (s *Service) Delete(ctx context.Context, ref Ref, rules Rules, receipts ...
 	outcomes := make([]error, len(receipts))
 	freed := 0
 	err := s.write(ctx, func(tx session) error {
-		asked := s.with(rules).ofHolder(tx.now)
+		asked := s.ruled().ofHolder(tx.now)
 		rows, err := tx.MessagesDeleteIfReceipt(tx.ctx, db.MessagesDeleteIfReceiptParams{
 			Account: ref.Account, Queue: ref.Name, Receipts: list, Now: tx.now, HeldAfter: asked.heldAfter,
 		})

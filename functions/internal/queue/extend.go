@@ -22,7 +22,6 @@ type Extension struct {
 	Body *string
 	// RequestID, unless empty, makes a repeat of this request get the same lease.
 	RequestID string
-	Rules     Rules
 
 	// Error, unless nil, says that the job failed. After its last receive, the message is then dead-lettered at once.
 	Error *string
@@ -67,7 +66,7 @@ type swap struct {
 }
 
 func (s *Service) newSwap(e Extension) swap {
-	w := swap{Extension: e, rules: s.with(e.Rules), next: e.Receipt}
+	w := swap{Extension: e, rules: s.ruled(), next: e.Receipt}
 	if !w.rules.KeepReceipt || e.givesUp() {
 		w.next = e.Receipt.successor(e)
 	}

@@ -103,7 +103,7 @@ func TestRepairByID(t *testing.T) {
 		require.ErrorIs(t, r.Remove(r.ctx, jobs, m.ID, false), ErrLeased)
 		require.ErrorIs(t, r.Release(r.ctx, jobs, m.ID, false), ErrLeased)
 		require.NoError(t, r.Release(r.ctx, jobs, m.ID, true))
-		requireRefused(t, Superseded, r.DeleteOne(r.ctx, jobs, Rules{}, m.Receipt))
+		requireRefused(t, Superseded, r.DeleteOne(r.ctx, jobs, m.Receipt))
 		require.NoError(t, r.Remove(r.ctx, jobs, m.ID, false))
 		r.send(jobs, Draft{Body: "may get the same key"})
 		require.ErrorIs(t, r.Remove(r.ctx, jobs, m.ID, true), ErrNoMessage)

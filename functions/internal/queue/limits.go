@@ -42,18 +42,6 @@ var (
 	MaxReceivesRange = Range{"the maximum receive count", 0, 1000}
 )
 
-// The ranges that Azure and MNS have in common.
-var (
-	DelayRange      = Range{"the delay in seconds", 0, week}
-	LeaseRange      = Range{"the lease in seconds", 1, week}
-	ExtensionRange  = Range{"the lease in seconds", 0, week}
-	QueueLeaseRange = Range{"the queue's lease in seconds", 1, 12 * 60 * 60}
-	RetentionRange  = Range{"the retention in seconds", 60, week}
-	WaitRange       = Range{"the wait in seconds", 0, MaxWait}
-	SizeLimitRange  = Range{"the size limit in bytes", 1 << 10, 64 << 10}
-	BatchRange      = Range{"the number of messages", 1, 32}
-)
-
 // Check returns a *RangeError for a value outside r. A nil value is left to its default.
 func (r Range) Check(value *int64) error {
 	if value != nil && (*value < r.Min || *value > r.Max) {

@@ -117,7 +117,7 @@ func (r *rig) receive(ref Ref, count int64) []Held {
 
 func (r *rig) delete(ref Ref, m Held) {
 	r.t.Helper()
-	require.NoError(r.t, r.DeleteOne(r.ctx, ref, Rules{}, m.Receipt))
+	require.NoError(r.t, r.DeleteOne(r.ctx, ref, m.Receipt))
 }
 
 func (r *rig) extend(e Extension) Lease {

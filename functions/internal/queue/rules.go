@@ -49,7 +49,7 @@ var Widest = Limits{
 var widestRules = Rules{Limits: Widest}
 
 // Under returns a copy of the service that applies a dialect's rules to every
-// call. The service's own fields must be set before it is copied.
+// call. The service's own fields must be set first, and the first call must come before any request.
 func (s *Service) Under(r Rules) *Service {
 	if r.Name == nil {
 		r.Name = Widest.Name
@@ -67,14 +67,6 @@ func (s *Service) Under(r Rules) *Service {
 }
 
 func (s *Service) ruled() *Rules { return cmp.Or(s.rules, &widestRules) }
-
-func (s *Service) with(passed Rules) *Rules {
-	r := *s.ruled()
-	r.LapseEndsReceipt = r.LapseEndsReceipt || passed.LapseEndsReceipt
-	r.RefusePastExpiry = r.RefusePastExpiry || passed.RefusePastExpiry
-	r.KeepReceipt = r.KeepReceipt || passed.KeepReceipt
-	return &r
-}
 
 // demands are what a statement asks of a message beyond its receipt. The zero
 // value of each field but heldAfter asks nothing.

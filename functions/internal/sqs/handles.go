@@ -147,7 +147,7 @@ func (r *request) deleteAll(handles ...string) ([]error, error) {
 	if len(receipts) == 0 {
 		return outcomes, nil
 	}
-	refusals, err := r.queues().Delete(r.ctx, r.ref(), queue.Rules{}, receipts...)
+	refusals, err := r.queues().Delete(r.ctx, r.ref(), receipts...)
 	if err != nil {
 		return nil, err
 	}
