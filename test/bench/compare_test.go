@@ -17,13 +17,13 @@ import (
 
 // BenchmarkPeers runs the same cycles on dibsq, on its last release and on other systems.
 func BenchmarkPeers(b *testing.B) {
+	row := table(b, "\tcycles /s\tmedian\tp99\tx the release")
 	ours := startDibsq(b, newFile(b)).URL
 	names := []string{"dibsq at " + released.Commit, "dibsq, Azure", "dibsq, SQS", "dibsq, SQS query", "PostgreSQL", "Redis", "GoAWS", "Azurite"}
 	results := inTurns(
 		cycles.on(b, startRelease(b, newFile(b)).URL, manyClients),
 		cycles.on(b, ours, manyClients), sqsCycles.on(b, ours, manyClients), sqsQueryCycles.on(b, ours, manyClients),
 		startPostgreSQL(b), startRedis(b), goAWS(b), cycles.on(b, startAzurite(b), manyClients))
-	row := table(b, "\tcycles /s\tmedian\tp99\tx the release")
 	for i, r := range results {
 		row("%s\t%s\t%.2f", names[i], r, r.perSecond/results[0].perSecond)
 	}
@@ -60,10 +60,10 @@ func BenchmarkRelease(b *testing.B) {
 
 // BenchmarkFeatures measures what groups and deduplication cost, through the JSON API.
 func BenchmarkFeatures(b *testing.B) {
+	row := table(b, "\tcycles /s\tmedian\tp99\tof plain")
 	url := startDibsq(b, newFile(b)).URL
 	workloads := []workload{plainCycles, groupedCycles, dedupCycles}
 	results := inTurns(workloads[0].on(b, url, manyClients), workloads[1].on(b, url, manyClients), workloads[2].on(b, url, manyClients))
-	row := table(b, "\tcycles /s\tmedian\tp99\tof plain")
 	for i, r := range results {
 		row("%s\t%s\t%.2f", workloads[i].name, r, r.perSecond/results[0].perSecond)
 	}

@@ -57,6 +57,7 @@ func flatCosts(b *testing.B, count int) (costs []time.Duration) {
 // BenchmarkSweeps has every lease of many queues lapse at once, on its last receive.
 func BenchmarkSweeps(b *testing.B) {
 	const queues = 10_000
+	row := table(b, "queues\tdead letters /s")
 	db, err := sqlite.Open(b.Context(), newFile(b))
 	require.NoError(b, err)
 	defer db.Close()
@@ -86,5 +87,5 @@ func BenchmarkSweeps(b *testing.B) {
 		}
 	}
 	require.Equal(b, queues, moved)
-	table(b, "queues\tdead letters /s")("%d\t%.0f", queues, queues/took.Seconds())
+	row("%d\t%.0f", queues, queues/took.Seconds())
 }

@@ -48,7 +48,7 @@ func BenchmarkIsolatedGoAWS(b *testing.B) {
 	const address = "127.0.0.1:4100"
 	config := filepath.Join(b.TempDir(), "goaws.yaml")
 	require.NoError(b, os.WriteFile(config, []byte("Local:\n  Host: 127.0.0.1\n  Port: 4100\n  AccountId: '000000000000'\n  Queues:\n    - Name: jobs\n"), 0o600))
-	harness.Start(b, harness.Command(nil, peer("goaws"), "-config", config, "-loglevel", "error"))
+	harness.Start(b, harness.Command(nil, peer("goaws"), "-config", config))
 	awaitListener(b, address)
 	all := make([]*client, manyClients)
 	for i := range all {

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -49,9 +50,7 @@ var boundedSteps = map[string][]string{
 func TestNoStatementScansOrSortsWithoutABound(t *testing.T) {
 	database := emptyDatabase(t)
 	statements := generatedQueries(t)
-	for name, statement := range triggerStatements(t, database) {
-		statements[name] = statement
-	}
+	maps.Copy(statements, triggerStatements(t, database))
 	for name, statement := range statements {
 		plan := planOf(t, database, statement)
 		var costly []string
