@@ -76,18 +76,16 @@ WHERE messages_v2.id = sqlc.arg(id)
       SELECT q.storage_id FROM queues_v2 AS q WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue))
 RETURNING sequence;
 
--- The same for a batch. receipts is a JSON list of [id, uuid, receive count, token],
--- and CROSS JOIN keeps that list the outer loop.
+-- The same for a batch. receipts is a JSON object from each row's key to its uuid and
+-- token in hex, and its receive count. CROSS JOIN keeps that object the outer loop.
 -- name: MessagesDeleteIfReceipt :many
 DELETE FROM messages_v2
 WHERE id IN (
     SELECT m.id
     FROM json_each(CAST(sqlc.arg(receipts) AS TEXT)) AS r
     CROSS JOIN messages_v2 AS m
-    WHERE m.id = r.value ->> 0
-      AND m.uuid = unhex(r.value ->> 1)
-      AND m.receive_count = r.value ->> 2
-      AND m.token = unhex(r.value ->> 3)
+    WHERE m.id = CAST(r.key AS INTEGER)
+      AND hex(m.uuid) || hex(m.token) || m.receive_count = r.value
       AND m.expires_at > sqlc.arg(now)
       AND m.visible_at > sqlc.arg(held_after)
       AND m.storage_id = (

@@ -21,29 +21,38 @@ WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)
       WHERE d.storage_id = q.storage_id AND d.name = CAST(sqlc.narg(dedup_key) AS TEXT) AND d.expires_at > CAST(sqlc.arg(now) AS INTEGER)))
 RETURNING id, uuid, visible_at, expires_at, token, sequence;
 
--- The same for drafts, a JSON list in which no dedup_key stands twice. Bodies and
--- properties are cut from content, so that the JSON stays small and holds none of their text.
+-- The same for `count` drafts, in which no dedup_key stands twice. Reading JSON is
+-- most of the cost of a batch, so a plain draft has only a number in starts and one
+-- in body_sizes. From its start, content holds 16 bytes of uuid, its properties and
+-- its body. Whatever else a draft has is an object at its place in extras. The LIMIT
+-- keeps SQLite from flattening the subquery, and so from reading each value again at every use.
 -- name: MessagesInsert :many
 INSERT INTO messages_v2 (
     uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
-SELECT unhex(d.value ->> 'uuid'), q.storage_id, d.value ->> 'priority',
-       CAST(sqlc.arg(now) AS INTEGER) + 1000 * coalesce(d.value ->> 'delay', q.delay_seconds),
-       min(CAST(sqlc.arg(now) AS INTEGER) + 1000 * coalesce(d.value ->> 'ttl', q.retention_seconds), 253402300799000),
+SELECT substr(CAST(sqlc.arg(content) AS BLOB), d.start, 16), q.storage_id,
+       coalesce(d.extra ->> 'priority', CAST(sqlc.arg(default_priority) AS INTEGER)),
+       CAST(sqlc.arg(now) AS INTEGER) + 1000 * coalesce(d.extra ->> 'delay', q.delay_seconds),
+       min(CAST(sqlc.arg(now) AS INTEGER) + 1000 * coalesce(d.extra ->> 'ttl', q.retention_seconds), 253402300799000),
        CAST(sqlc.arg(now) AS INTEGER), randomblob(16),
-       d.value ->> 'group', d.value ->> 'group' IS NOT NULL,
-       (SELECT c.last_sequence FROM counters_v2 AS c WHERE c.id = 1) + (d.value ->> 'rank'),
-       d.value ->> 'dedup_key',
-       substr(CAST(sqlc.arg(content) AS BLOB), d.value ->> 'at', d.value ->> 'properties_bytes'),
-       substr(CAST(sqlc.arg(content) AS BLOB), d.value ->> 'body_at', d.value ->> 'body_bytes')
-FROM queues_v2 AS q
-CROSS JOIN json_each(CAST(sqlc.arg(drafts) AS TEXT)) AS d
+       d.extra ->> 'group', d.extra ->> 'group' IS NOT NULL,
+       CASE WHEN d.extra ->> 'group' IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) + d.place END,
+       d.extra ->> 'dedup_key',
+       substr(CAST(sqlc.arg(content) AS BLOB), d.start + 16, coalesce(d.extra ->> 'properties_bytes', 0)),
+       substr(CAST(sqlc.arg(content) AS BLOB), d.start + 16 + coalesce(d.extra ->> 'properties_bytes', 0), d.body_bytes)
+FROM (
+    SELECT s.key AS place, s.value AS start,
+           CAST(sqlc.arg(body_sizes) AS TEXT) ->> s.key AS body_bytes,
+           CAST(sqlc.arg(extras) AS TEXT) ->> s.key AS extra
+    FROM json_each(CAST(sqlc.arg(starts) AS TEXT)) AS s
+    LIMIT CAST(sqlc.arg(count) AS INTEGER)) AS d
+CROSS JOIN queues_v2 AS q
 WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)
-  AND d.value ->> 'size' <= q.max_message_bytes
-  AND (d.value ->> 'may_expire_hidden'
-       OR coalesce(d.value ->> 'delay', q.delay_seconds) < coalesce(d.value ->> 'ttl', q.retention_seconds))
-  AND (d.value ->> 'dedup_key' IS NULL OR NOT EXISTS (
+  AND coalesce(d.extra ->> 'size', d.body_bytes) <= q.max_message_bytes
+  AND (CAST(sqlc.arg(may_expire_hidden) AS INTEGER) = 1
+       OR coalesce(d.extra ->> 'delay', q.delay_seconds) < coalesce(d.extra ->> 'ttl', q.retention_seconds))
+  AND (d.extra ->> 'dedup_key' IS NULL OR NOT EXISTS (
       SELECT 1 FROM memos_v2 AS k
-      WHERE k.storage_id = q.storage_id AND k.name = d.value ->> 'dedup_key' AND k.expires_at > CAST(sqlc.arg(now) AS INTEGER)))
+      WHERE k.storage_id = q.storage_id AND k.name = d.extra ->> 'dedup_key' AND k.expires_at > CAST(sqlc.arg(now) AS INTEGER)))
 RETURNING id, uuid, visible_at, expires_at, token, sequence;
 
 -- Stores a batch of an import, whole, if exactly `first` messages of that import

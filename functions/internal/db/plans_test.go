@@ -24,6 +24,7 @@ import (
 var boundedSteps = map[string][]string{
 	// These read a subquery that has a LIMIT, or stop at one themselves.
 	"MessagesClaimHead":      {"SCAN head"},
+	"MessagesInsert":         {"SCAN d"},
 	"MessagesWalkByExpiry":   {"SCAN step"},
 	"MessagesWalkByGroup":    {"SCAN step"},
 	"QueueEstimate":          {"SCAN sample", "SCAN hidden", "SCAN visible"},

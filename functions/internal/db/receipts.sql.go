@@ -259,10 +259,8 @@ WHERE id IN (
     SELECT m.id
     FROM json_each(CAST(?1 AS TEXT)) AS r
     CROSS JOIN messages_v2 AS m
-    WHERE m.id = r.value ->> 0
-      AND m.uuid = unhex(r.value ->> 1)
-      AND m.receive_count = r.value ->> 2
-      AND m.token = unhex(r.value ->> 3)
+    WHERE m.id = CAST(r.key AS INTEGER)
+      AND hex(m.uuid) || hex(m.token) || m.receive_count = r.value
       AND m.expires_at > ?2
       AND m.visible_at > ?3
       AND m.storage_id = (
@@ -286,8 +284,8 @@ type MessagesDeleteIfReceiptRow struct {
 	Sequence     *int64
 }
 
-// The same for a batch. receipts is a JSON list of [id, uuid, receive count, token],
-// and CROSS JOIN keeps that list the outer loop.
+// The same for a batch. receipts is a JSON object from each row's key to its uuid and
+// token in hex, and its receive count. CROSS JOIN keeps that object the outer loop.
 func (q *Queries) MessagesDeleteIfReceipt(ctx context.Context, arg MessagesDeleteIfReceiptParams) ([]MessagesDeleteIfReceiptRow, error) {
 	rows, err := q.db.QueryContext(ctx, messagesDeleteIfReceipt,
 		arg.Receipts,

@@ -157,33 +157,44 @@ func (q *Queries) MessagesImportIfNext(ctx context.Context, arg MessagesImportIf
 const messagesInsert = `-- name: MessagesInsert :many
 INSERT INTO messages_v2 (
     uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
-SELECT unhex(d.value ->> 'uuid'), q.storage_id, d.value ->> 'priority',
-       CAST(?1 AS INTEGER) + 1000 * coalesce(d.value ->> 'delay', q.delay_seconds),
-       min(CAST(?1 AS INTEGER) + 1000 * coalesce(d.value ->> 'ttl', q.retention_seconds), 253402300799000),
-       CAST(?1 AS INTEGER), randomblob(16),
-       d.value ->> 'group', d.value ->> 'group' IS NOT NULL,
-       (SELECT c.last_sequence FROM counters_v2 AS c WHERE c.id = 1) + (d.value ->> 'rank'),
-       d.value ->> 'dedup_key',
-       substr(CAST(?2 AS BLOB), d.value ->> 'at', d.value ->> 'properties_bytes'),
-       substr(CAST(?2 AS BLOB), d.value ->> 'body_at', d.value ->> 'body_bytes')
-FROM queues_v2 AS q
-CROSS JOIN json_each(CAST(?3 AS TEXT)) AS d
-WHERE q.account = ?4 AND q.name = ?5
-  AND d.value ->> 'size' <= q.max_message_bytes
-  AND (d.value ->> 'may_expire_hidden'
-       OR coalesce(d.value ->> 'delay', q.delay_seconds) < coalesce(d.value ->> 'ttl', q.retention_seconds))
-  AND (d.value ->> 'dedup_key' IS NULL OR NOT EXISTS (
+SELECT substr(CAST(?1 AS BLOB), d.start, 16), q.storage_id,
+       coalesce(d.extra ->> 'priority', CAST(?2 AS INTEGER)),
+       CAST(?3 AS INTEGER) + 1000 * coalesce(d.extra ->> 'delay', q.delay_seconds),
+       min(CAST(?3 AS INTEGER) + 1000 * coalesce(d.extra ->> 'ttl', q.retention_seconds), 253402300799000),
+       CAST(?3 AS INTEGER), randomblob(16),
+       d.extra ->> 'group', d.extra ->> 'group' IS NOT NULL,
+       CASE WHEN d.extra ->> 'group' IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) + d.place END,
+       d.extra ->> 'dedup_key',
+       substr(CAST(?1 AS BLOB), d.start + 16, coalesce(d.extra ->> 'properties_bytes', 0)),
+       substr(CAST(?1 AS BLOB), d.start + 16 + coalesce(d.extra ->> 'properties_bytes', 0), d.body_bytes)
+FROM (
+    SELECT s.key AS place, s.value AS start,
+           CAST(?4 AS TEXT) ->> s.key AS body_bytes,
+           CAST(?5 AS TEXT) ->> s.key AS extra
+    FROM json_each(CAST(?6 AS TEXT)) AS s
+    LIMIT CAST(?7 AS INTEGER)) AS d
+CROSS JOIN queues_v2 AS q
+WHERE q.account = ?8 AND q.name = ?9
+  AND coalesce(d.extra ->> 'size', d.body_bytes) <= q.max_message_bytes
+  AND (CAST(?10 AS INTEGER) = 1
+       OR coalesce(d.extra ->> 'delay', q.delay_seconds) < coalesce(d.extra ->> 'ttl', q.retention_seconds))
+  AND (d.extra ->> 'dedup_key' IS NULL OR NOT EXISTS (
       SELECT 1 FROM memos_v2 AS k
-      WHERE k.storage_id = q.storage_id AND k.name = d.value ->> 'dedup_key' AND k.expires_at > CAST(?1 AS INTEGER)))
+      WHERE k.storage_id = q.storage_id AND k.name = d.extra ->> 'dedup_key' AND k.expires_at > CAST(?3 AS INTEGER)))
 RETURNING id, uuid, visible_at, expires_at, token, sequence
 `
 
 type MessagesInsertParams struct {
-	Now     int64
-	Content []byte
-	Drafts  string
-	Account string
-	Queue   string
+	Content         []byte
+	DefaultPriority int64
+	Now             int64
+	BodySizes       string
+	Extras          string
+	Starts          string
+	Count           int64
+	Account         string
+	Queue           string
+	MayExpireHidden int64
 }
 
 type MessagesInsertRow struct {
@@ -195,15 +206,23 @@ type MessagesInsertRow struct {
 	Sequence  *int64
 }
 
-// The same for drafts, a JSON list in which no dedup_key stands twice. Bodies and
-// properties are cut from content, so that the JSON stays small and holds none of their text.
+// The same for `count` drafts, in which no dedup_key stands twice. Reading JSON is
+// most of the cost of a batch, so a plain draft has only a number in starts and one
+// in body_sizes. From its start, content holds 16 bytes of uuid, its properties and
+// its body. Whatever else a draft has is an object at its place in extras. The LIMIT
+// keeps SQLite from flattening the subquery, and so from reading each value again at every use.
 func (q *Queries) MessagesInsert(ctx context.Context, arg MessagesInsertParams) ([]MessagesInsertRow, error) {
 	rows, err := q.db.QueryContext(ctx, messagesInsert,
-		arg.Now,
 		arg.Content,
-		arg.Drafts,
+		arg.DefaultPriority,
+		arg.Now,
+		arg.BodySizes,
+		arg.Extras,
+		arg.Starts,
+		arg.Count,
 		arg.Account,
 		arg.Queue,
+		arg.MayExpireHidden,
 	)
 	if err != nil {
 		return nil, err

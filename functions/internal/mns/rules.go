@@ -18,6 +18,8 @@ var visibilityRange = queue.Range{Name: "VisibilityTimeout", Min: 1, Max: 12 * h
 // what they receive. Each range is named after its element, for the error.
 var rules = queue.Rules{
 	LapseEndsReceipt: true,
+	// Java's TransactionQueue sets a delay beyond the retention, so that an uncommitted message expires.
+	MayExpireHidden: true,
 	Limits: queue.Limits{
 		Name:         checkNewName,
 		Delay:        queue.Range{Name: "DelaySeconds", Min: 0, Max: week},

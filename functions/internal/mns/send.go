@@ -86,8 +86,6 @@ func readDraft(e *xmldoc.Element) (queue.Draft, error) {
 	draft := queue.Draft{
 		Body: read.Text(e, "MessageBody"), Properties: readProperties(&read, e),
 		Delay: read.Int(e, "DelaySeconds"), Priority: read.Int(e, "Priority"), Group: read.Word(e, "MessageGroupId"),
-		// Java's TransactionQueue sets a delay beyond the retention, so that an uncommitted message expires.
-		MayExpireHidden: true,
 	}
 	return draft, read.Err
 }

@@ -44,9 +44,9 @@ func (s *Service) Delete(ctx context.Context, ref Ref, receipts ...Receipt) ([]e
 	}
 	entries := make([]string, len(receipts))
 	for i, r := range receipts {
-		entries[i] = fmt.Sprintf(`[%d,"%x",%d,"%x"]`, r.row, r.message[:], r.receiveCount, r.token[:])
+		entries[i] = fmt.Sprintf(`"%d":"%X%X%d"`, r.row, r.message[:], r.token[:], r.receiveCount)
 	}
-	list := "[" + strings.Join(entries, ",") + "]"
+	list := "{" + strings.Join(entries, ",") + "}"
 
 	outcomes := make([]error, len(receipts))
 	freed := 0

@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 	"time"
@@ -38,17 +39,18 @@ func (s *Service) Import(ctx context.Context, ref Ref, source string, first int6
 	if err != nil {
 		return 0, 0, err
 	}
-	rows, texts := make([]importRow, len(messages)), newContent(0)
+	// content is never empty, since any part of an empty blob is NULL.
+	rows, content := make([]importRow, len(messages)), []byte{0}
 	for i, m := range messages {
-		if rows[i], err = m.row(&texts, i); err != nil {
+		if rows[i], err = m.row(&content, i); err != nil {
 			return 0, 0, fmt.Errorf("message %d: %w", i, err)
 		}
 	}
 	batch := db.MessagesImportIfNextParams{
-		Account: ref.Account, Queue: ref.Name, Mark: importMemo + source, First: first, Drafts: jsonText(rows), Content: texts,
+		Account: ref.Account, Queue: ref.Name, Mark: importMemo + source, First: first, Drafts: jsonText(rows), Content: content,
 	}
 	var visibleAt []int64
-	err = s.grow(ctx, int64(len(texts)), func(tx session) (err error) {
+	err = s.grow(ctx, int64(len(content)), func(tx session) (err error) {
 		batch.Now = tx.now
 		visibleAt, err = tx.MessagesImportIfNext(tx.ctx, batch)
 		if next = first + int64(len(visibleAt)); err == nil && len(visibleAt) == 0 {
@@ -79,7 +81,17 @@ func (tx session) imported(ref Ref, mark string) (int64, error) {
 
 // importRow is a message as MessagesImportIfNext reads it.
 type importRow struct {
-	draftRow
+	UUID     string `json:"uuid"`
+	Priority int64  `json:"priority"`
+	Group    string `json:"group,omitempty"`
+	// Rank rises through the batch from 1, and is left out of a plain message.
+	Rank int `json:"rank,omitempty"`
+	// These say where the properties and the body lie in the batch's content. SQL counts bytes from 1.
+	At              int `json:"at"`
+	PropertiesBytes int `json:"properties_bytes"`
+	BodyAt          int `json:"body_at"`
+	BodyBytes       int `json:"body_bytes"`
+
 	SentAt           *int64 `json:"sent_at,omitempty"`
 	VisibleAt        *int64 `json:"visible_at,omitempty"`
 	ExpiresAt        *int64 `json:"expires_at,omitempty"`
@@ -90,7 +102,8 @@ type importRow struct {
 	DeadReceiveCount *int64 `json:"dead_receive_count,omitempty"`
 }
 
-func (m Imported) row(texts *content, place int) (importRow, error) {
+// row checks the message that has a place in its batch, and appends its properties and body to content.
+func (m Imported) row(content *[]byte, place int) (importRow, error) {
 	faults := []error{m.check(&Widest)}
 	milliseconds := func(t time.Time) *int64 {
 		if t.IsZero() {
@@ -119,6 +132,15 @@ func (m Imported) row(texts *content, place int) (importRow, error) {
 	if err := cmp.Or(faults...); err != nil {
 		return importRow{}, err
 	}
-	row.draftRow = texts.add(m.Draft, newStoredID(), place)
+	id := newStoredID()
+	row.UUID, row.Priority, row.Group = hex.EncodeToString(id[:]), valueOr(m.Priority, defaultPriority), m.Group
+	if m.Group != "" {
+		row.Rank = place + 1
+	}
+	row.At = len(*content) + 1
+	*content = appendProperties(*content, m.Properties)
+	row.BodyAt, row.BodyBytes = len(*content)+1, len(m.Body)
+	row.PropertiesBytes = row.BodyAt - row.At
+	*content = append(*content, m.Body...)
 	return row, nil
 }

@@ -17,6 +17,8 @@ type Rules struct {
 	KeepReceipt bool
 	// MaxHold, unless 0, is how many seconds after its receive a lease may end.
 	MaxHold int64
+	// MayExpireHidden admits a message whose delay outlasts its time to live.
+	MayExpireHidden bool
 	// GroupRuns lets one receive take several messages of a group, in order.
 	GroupRuns bool
 }

@@ -24,13 +24,16 @@ type sending struct {
 	Draft
 	id       uuid.UUID
 	dedupKey string
-	outcome  *Sent
+	// mayExpireHidden comes from the rules, so it is the same throughout a batch.
+	mayExpireHidden bool
+	outcome         *Sent
 }
 
 // Send stores, in one statement, each draft that the queue admits. The outcomes
 // are in the order of the drafts.
 func (s *Service) Send(ctx context.Context, ref Ref, drafts ...Draft) ([]Sent, error) {
-	limits := &s.ruled().Limits
+	rules := s.ruled()
+	limits := &rules.Limits
 	sent := make([]Sent, len(drafts))
 	pending := make([]sending, 0, len(drafts))
 	var size int64
@@ -42,7 +45,7 @@ func (s *Service) Send(ctx context.Context, ref Ref, drafts ...Draft) ([]Sent, e
 			sent[i].Message = Message{
 				Body: d.Body, Properties: d.Properties, Priority: valueOr(d.Priority, defaultPriority), Group: d.Group, DedupID: d.DedupID,
 			}
-			pending, size = append(pending, sending{d, newStoredID(), d.dedupKey(i), &sent[i]}), size+d.Size()
+			pending, size = append(pending, sending{d, newStoredID(), d.dedupKey(i), rules.MayExpireHidden, &sent[i]}), size+d.Size()
 		}
 	}
 	if len(pending) == 0 {
@@ -113,7 +116,7 @@ func insertion(ref Ref, pending []sending) func(session) ([]db.MessagesInsertRow
 	p := pending[0]
 	single := db.MessageInsertParams{
 		Account: ref.Account, Queue: ref.Name, UUID: p.id[:], Token: make([]byte, 16),
-		Priority: valueOr(p.Priority, defaultPriority), Delay: p.Delay, TTL: p.TTL, MayExpireHidden: flag(p.MayExpireHidden),
+		Priority: valueOr(p.Priority, defaultPriority), Delay: p.Delay, TTL: p.TTL, MayExpireHidden: flag(p.mayExpireHidden),
 		GroupID: nullable(p.Group), DedupKey: nullable(p.dedupKey),
 		Size: p.Size(), Properties: appendProperties(nil, p.Properties), Body: []byte(p.Body),
 	}
@@ -128,27 +131,45 @@ func insertion(ref Ref, pending []sending) func(session) ([]db.MessagesInsertRow
 	}
 }
 
+// extras is what MessagesInsert needs to know of a draft that is more than a body.
+type extras struct {
+	Priority        *int64 `json:"priority,omitempty"`
+	Delay           *int64 `json:"delay,omitempty"`
+	TTL             *int64 `json:"ttl,omitempty"`
+	Group           string `json:"group,omitempty"`
+	DedupKey        string `json:"dedup_key,omitempty"`
+	PropertiesBytes int    `json:"properties_bytes,omitempty"`
+	Size            int64  `json:"size,omitempty"`
+}
+
 // batchOf leaves out a draft that duplicates an earlier one of the batch, since the statement cannot see that.
 func batchOf(ref Ref, pending []sending) db.MessagesInsertParams {
-	type sendRow struct {
-		draftRow
-		Size            int64  `json:"size"`
-		Delay           *int64 `json:"delay,omitempty"`
-		TTL             *int64 `json:"ttl,omitempty"`
-		MayExpireHidden bool   `json:"may_expire_hidden,omitempty"`
-		DedupKey        string `json:"dedup_key,omitempty"`
-	}
 	var size int64
 	for _, p := range pending {
-		size += p.Size()
+		size += int64(len(p.id)) + p.Size()
 	}
-	rows, texts := make([]sendRow, 0, len(pending)), newContent(size)
+	content := make([]byte, 0, size)
+	var starts, bodySizes []int
+	var allExtras []*extras
 	for i, p := range pending {
-		if p.dedupKey == "" || !slices.ContainsFunc(rows, func(earlier sendRow) bool { return earlier.DedupKey == p.dedupKey }) {
-			rows = append(rows, sendRow{texts.add(p.Draft, p.id, i), p.Size(), p.Delay, p.TTL, p.MayExpireHidden, p.dedupKey})
+		if p.dedupKey != "" && slices.ContainsFunc(pending[:i], func(earlier sending) bool { return earlier.dedupKey == p.dedupKey }) {
+			continue
 		}
+		start := len(content)
+		content = appendProperties(append(content, p.id[:]...), p.Properties)
+		more := extras{Priority: p.Priority, Delay: p.Delay, TTL: p.TTL, Group: p.Group, DedupKey: p.dedupKey}
+		if more.PropertiesBytes = len(content) - start - len(p.id); more.PropertiesBytes > 0 {
+			more.Size = p.Size()
+		}
+		content = append(content, p.Body...)
+		// SQL counts bytes from 1.
+		starts, bodySizes, allExtras = append(starts, start+1), append(bodySizes, len(p.Body)), append(allExtras, nullable(more))
 	}
-	return db.MessagesInsertParams{Account: ref.Account, Queue: ref.Name, Drafts: jsonText(rows), Content: texts}
+	return db.MessagesInsertParams{
+		Account: ref.Account, Queue: ref.Name, Count: int64(len(starts)), DefaultPriority: defaultPriority,
+		MayExpireHidden: flag(pending[0].mayExpireHidden),
+		Content:         content, Starts: jsonText(starts), BodySizes: jsonText(bodySizes), Extras: jsonText(allExtras),
+	}
 }
 
 // explainUnsent gives an outcome to the drafts that were not stored, and returns those that nothing now keeps out.
@@ -186,11 +207,11 @@ func (tx session) explainUnsent(ref Ref, unsent []sending) (unexplained []sendin
 }
 
 // refusalBy tells why a queue with these settings does not admit the draft, or is nil if it does.
-func (d Draft) refusalBy(settings Settings) error {
+func (d sending) refusalBy(settings Settings) error {
 	switch {
 	case d.Size() > settings.MaxMessageBytes:
 		return &TooLargeError{Limit: settings.MaxMessageBytes}
-	case !d.MayExpireHidden && valueOr(d.Delay, settings.Delay) >= valueOr(d.TTL, settings.Retention):
+	case !d.mayExpireHidden && valueOr(d.Delay, settings.Delay) >= valueOr(d.TTL, settings.Retention):
 		return ErrExpiresHidden
 	}
 	return nil

@@ -35,6 +35,6 @@ func rulesFor(fifo bool) queue.Rules {
 			Delay: delayRange, Lease: visibilityRange, Extension: visibilityRange, QueueLease: visibilityRange,
 			Retention: retentionRange, Wait: waitRange, SizeLimit: sizeRange, Batch: batchRange, MessageBytes: maxMessageBytes,
 		},
-		KeepReceipt: true, MaxHold: maxHoldSeconds, LapseEndsReceipt: fifo, GroupRuns: fifo,
+		MayExpireHidden: true, KeepReceipt: true, MaxHold: maxHoldSeconds, LapseEndsReceipt: fifo, GroupRuns: fifo,
 	}
 }

@@ -117,8 +117,7 @@ func (m outgoing) check(fifo bool) error {
 }
 
 func (r *request) draft(m outgoing, dedup deduplication) queue.Draft {
-	// SQS takes a delay that outlasts the retention.
-	draft := queue.Draft{Body: m.MessageBody, Properties: m.MessageAttributes.properties(), MayExpireHidden: true}
+	draft := queue.Draft{Body: m.MessageBody, Properties: m.MessageAttributes.properties()}
 	trace := cmp.Or(m.MessageSystemAttributes[traceAttribute].text(), r.Request.Header.Get("X-Amzn-Trace-Id"))
 	if trace != "" && len(trace) <= maxTraceBytes && isValidText(trace) {
 		draft.Properties = append(draft.Properties, systemProperty(traceAttribute, trace))
