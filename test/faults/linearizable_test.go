@@ -28,6 +28,8 @@ type part struct {
 	sent [plainMessages + groupedMessages]bool
 	// rejected marks a message between the two statements of a reject. It still blocks its group, and has no receipt.
 	rejected [plainMessages + groupedMessages]bool
+	// kept marks a receipt that was last used through SQS, which keeps it.
+	kept [plainMessages + groupedMessages]bool
 }
 
 // settled returns the part as it is, and after each way in which rejected messages may have moved on.
@@ -45,6 +47,7 @@ func (p part) settled() []part {
 // apply returns the part after a call on message i that was answered with reply, and whether the call may win.
 func (p part) apply(c call, i int, reply delivery) (part, bool) {
 	m, wins := &p.messages[i], false
+	p.kept[i] = c.kind == "extend" && c.dialect == sqs
 	switch c.kind {
 	case "send", "send to the group":
 		wins = !p.sent[i]
@@ -83,9 +86,16 @@ func (p part) step(c call, got outcome) (states []any) {
 			continue
 		}
 		after, wins := p.apply(c, i, reply)
+		couldWin = couldWin || wins
+		// A call that overlaps a release can have read its clock first, and then finds the lease not quite over.
+		// Only MNS minds that, and only after SQS does it already know the receipt.
+		if early := p; !wins && p.kept[i] && c.dialect == mns && (c.kind == "extend" || c.kind == "delete") {
+			early.messages[i].visibleAt = 1
+			after, wins = early.apply(c, i, reply)
+		}
 		m := after.messages[i]
 		agrees := reply.receipt == m.receipt && (c.kind != "receive" || reply.receives == m.receives)
-		if couldWin = couldWin || wins; wins && (got.unknown || got.won && !got.duplicate && agrees) {
+		if wins && (got.unknown || got.won && !got.duplicate && agrees) {
 			states = append(states, after)
 		}
 	}

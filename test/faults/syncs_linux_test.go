@@ -97,14 +97,20 @@ func checkSyncs(t *testing.T, trace string) (replies int) {
 }
 
 func TestAFullDiskOrAFailedSyncIsRetryableAndPasses(t *testing.T) {
-	for name, fault := range map[string]string{"a full disk": "pwrite64:error=ENOSPC", "a failed sync": "fsync,fdatasync:error=EIO"} {
+	for name, fault := range map[string]struct {
+		inject, code string
+		status       int
+	}{
+		"a full disk":   {"pwrite64:error=ENOSPC", "ServerBusy", 503},
+		"a failed sync": {"fsync,fdatasync:error=EIO", "InternalError", 500},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// strace breaks only calls on one path, so renaming the folder turns the fault on and off.
 			sound, broken := filepath.Join(t.TempDir(), "sound"), filepath.Join(t.TempDir(), "broken")
 			require.NoError(t, os.Mkdir(sound, 0o700))
 			file := filepath.Join(sound, "dibsq.db")
-			server := serveTraced(t, file, os.DevNull, "-P", filepath.Join(broken, "dibsq.db-wal"), "-e", "inject="+fault)
+			server := serveTraced(t, file, os.DevNull, "-P", filepath.Join(broken, "dibsq.db-wal"), "-e", "inject="+fault.inject)
 			q := server.Azure().NewQueue(t)
 			held := q.Put(t, "before", "?visibilitytimeout=600")
 
@@ -115,8 +121,8 @@ func TestAFullDiskOrAFailedSyncIsRetryableAndPasses(t *testing.T) {
 				}
 				return q.Request("POST", q.Messages(""), harness.AzureBody("during"))
 			})
-			require.Len(t, replies[500], 16, "neither a success nor a refusal may rest on a commit that failed")
-			harness.RequireAzureError(t, replies[500][0], 500, "InternalError")
+			require.Len(t, replies[fault.status], 16, "neither a success nor a refusal may rest on a commit that failed")
+			harness.RequireAzureError(t, replies[fault.status][0], fault.status, fault.code)
 
 			require.NoError(t, os.Rename(broken, sound))
 			q.Update(t, held, 0)

@@ -131,10 +131,15 @@ func (s *Service) Reject(ctx context.Context, ref Ref, receipt Receipt, report s
 	return target, err
 }
 
-// runSwaps sends the swaps again if the store's reply is lost, which is safe since each knows its own result.
+// runSwaps sends the swaps again if the store's reply is lost, which is safe since each
+// knows its result by the next token. One that keeps its receipt cannot, and might undo a later change.
 func (s *Service) runSwaps(ctx context.Context, ref Ref, swaps []swap) error {
 	var unknown error // the first failure, which may have left the swaps applied
-	for range swapAttempts {
+	attempts := swapAttempts
+	if s.ruled().KeepReceipt {
+		attempts = 1
+	}
+	for range attempts {
 		err := s.write(ctx, func(tx session) error {
 			for i := range swaps {
 				if err := swaps[i].run(tx, ref); err != nil {
