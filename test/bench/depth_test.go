@@ -102,34 +102,31 @@ func repeatedly(b *testing.B, step func() error) (stop func() int) {
 func (c *client) count() error { return c.do("GET", "", "", "comp", "metadata") }
 
 func BenchmarkNeighbours(b *testing.B) {
-	const lasting = 10 * time.Second
+	const lasting = 5 * time.Second
 	row := table(b, "a queue of a million is\tin\tanother queue's updates /s\tmedian\tp99\tworst")
-	for _, action := range [][2]string{{"cleared", "/messages"}, {"deleted", ""}} {
-		file := waiting.store(b, million)
-		server := startDibsq(b, file)
-		c := connect(b, server.URL, deep)
-		if action[0] == "cleared" {
-			stop := repeatedly(b, c.count)
-			other := updates.run(b, server.URL, "other", manyClients, lasting)
-			row("counted\t%s\t%s\t%s", ms(lasting/time.Duration(stop())), other, ms(other.worst))
+	file := waiting.store(b, million)
+	server := startDibsq(b, file)
+	c := connect(b, server.URL, deep)
+	stop := repeatedly(b, c.count)
+	other := updates.run(b, server.URL, "other", manyClients, lasting)
+	row("counted\t%s\t%s\t%s", ms(lasting/time.Duration(stop())), other, ms(other.worst))
+
+	// The load goes on while sweeps free the rows. Deleting a queue retires its storage in the same way.
+	took := make(chan string, 1)
+	time.AfterFunc(time.Second, func() {
+		started := time.Now()
+		if err := c.do("DELETE", "/messages", ""); err != nil {
+			b.Error(err)
 		}
-		// The load goes on while sweeps free the rows.
-		took := make(chan string, 1)
-		time.AfterFunc(time.Second, func() {
-			started := time.Now()
-			if err := c.do("DELETE", action[1], ""); err != nil {
-				b.Error(err)
-			}
-			took <- ms(time.Since(started))
-		})
-		other := updates.run(b, server.URL, "other", manyClients, lasting)
-		row("%s\t%s\t%s\t%s", action[0], <-took, other, ms(other.worst))
-		discard(b, server, file)
-	}
+		took <- ms(time.Since(started))
+	})
+	other = updates.run(b, server.URL, "other", manyClients, lasting)
+	row("purged\t%s\t%s\t%s", <-took, other, ms(other.worst))
+	discard(b, server, file)
 }
 
 func BenchmarkDisk(b *testing.B) {
-	const readers, spell = 2, 10 * time.Second
+	const readers, spell = 2, 5 * time.Second
 	row := table(b, fmt.Sprintf("after\tcycles /s, with %d readers\tmedian\tp99\tfile\tlargest WAL", readers))
 	file := waiting.store(b, million/10)
 	server := startDibsq(b, file)

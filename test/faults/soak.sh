@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# The long form of this folder's tests, and then every fuzzer. DIBSQ_SEED repeats a run's choices.
+# The long form of the fault, upgrade and console tests, and then every fuzzer. DIBSQ_SEED repeats a run's choices.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 export DIBSQ_SEED=${DIBSQ_SEED:-$(date +%s)}
 echo "DIBSQ_SEED=$DIBSQ_SEED"
-DIBSQ_SOAK=1 DIBSQ_TEST_STRICT=1 go -C test test -count=1 -timeout=60m ./faults
+DIBSQ_SOAK=1 DIBSQ_TEST_STRICT=1 go -C test test -count=1 -timeout=90m ./faults ./upgrade ./console
 
 # A count, not a duration, at whose end Go may report a failure that is none: https://go.dev/issue/75804
 for file in $(git grep -l '^func Fuzz' -- '*_test.go'); do

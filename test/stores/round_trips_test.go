@@ -54,7 +54,7 @@ func TestTheRoundTripsOfEachCall(t *testing.T) {
 	receive()
 	target.Pass(time.Minute)
 	send()
-	takes(5, "a receive that meets a dead letter", receive)
+	takes(4, "a receive that meets a dead letter", receive)
 
 	cold := mustOpen(t, remote(t, proxy.URL, ""))
 	s.target, _ = harness.Embed(t, cold, harness.NewClock())
