@@ -18,7 +18,7 @@ const (
 	maxPause   = 2 * time.Second
 	// drainPause is how often a drain looks for more messages while its jobs run.
 	drainPause = time.Second
-	// drainPatience is how long a drain waits for a server that is away, so that a cron job ends.
+	// drainPatience is how long a drain retries an unreachable server, so that a cron job ends.
 	drainPatience = 30 * time.Second
 )
 
@@ -118,15 +118,16 @@ type consumer struct {
 	handle     Handler
 	logSuccess bool
 
-	// accepting ends when no more jobs may start, and running when those that have started must stop.
+	// accepting is cancelled when no more jobs may start.
+	// running is cancelled to stop the jobs that have started.
 	accepting, running context.Context
 	stop               context.CancelFunc
 
 	jobs sync.WaitGroup
-	// finished gets a value for each message that is done with: whether its job ran.
+	// finished gets one value when a message has been dealt with: true if its job ran.
 	finished chan bool
-	// held counts the messages in hand, and counted those that count towards
-	// MaxJobs. Only the goroutine that receives uses them.
+	// held is the number of messages being handled, and counted is the number
+	// that count towards MaxJobs. Only the goroutine that receives uses them.
 	held, counted int
 
 	failOnce sync.Once
@@ -183,7 +184,7 @@ func (w *consumer) receive() (received int, err error) {
 	return len(messages), err
 }
 
-// room is how many messages could start at once, so that none is leased only to wait.
+// room is how many more jobs could start now, so that no message is leased only to wait.
 func (w *consumer) room() int {
 	room := min(w.Concurrency-w.held, apiv1.MaxBatch)
 	if w.MaxJobs > 0 {

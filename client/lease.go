@@ -18,7 +18,7 @@ type lease struct {
 	// ends is on our monotonic clock, counted from when the request was first sent.
 	// The server started counting later, so to the millisecond the lease is sure to last until then.
 	ends time.Time
-	// pending is a renewal whose outcome is unknown, and with it the current receipt.
+	// pending is a renewal whose outcome is unknown. Until it is resolved, receipt may be stale.
 	pending *renewal
 }
 
@@ -33,7 +33,7 @@ func newLease(c *Client, queue, receipt string, length time.Duration, asked time
 	return l
 }
 
-// renewIn leaves two thirds of the lease for riding out a failure.
+// renewIn is the time until the next renewal. It leaves two thirds of the lease for retries.
 func (l *lease) renewIn() time.Duration { return time.Until(l.ends) - l.length*2/3 }
 
 // keep renews the lease until ctx ends or a renewal is refused, and reports each new end.
@@ -95,8 +95,8 @@ func (l *lease) fail(ctx context.Context, retryIn time.Duration, cause error) (d
 	return l.client.Fail(ctx, l.queue, l.receipt, retryIn, cause)
 }
 
-// persist is the lease's retry policy. It gives up on a try early enough for another
-// to fit in the lease, and waits longer after each time-out, so that a slow server is heard too.
+// persist is the lease's retry policy. Each attempt times out early enough for a retry to fit in
+// the lease. The timeout doubles whenever it is reached, so that a slow server can still answer.
 func (l *lease) persist(ctx context.Context, attempt func(context.Context) error) error {
 	for patience := min(l.length/5, 10*time.Second); ; {
 		try, cancel := context.WithTimeout(ctx, patience)

@@ -22,7 +22,8 @@ type Settings struct {
 	MaxMessageBytes int
 	// MaxReceives is how often a message is delivered before it moves to DeadLetterQueue. Zero sets no limit.
 	MaxReceives int
-	// DeadLetterQueue defaults to the queue's name followed by "-poison".
+	// DeadLetterQueue defaults to the queue's name followed
+	// by "-poison". For "jobs.fifo" it is "jobs-poison.fifo".
 	DeadLetterQueue string
 }
 

@@ -24,8 +24,8 @@ import (
 // defaultMaxReplyBytes holds Azure's largest batch, 32 messages of 64 KiB, with every byte escaped.
 const defaultMaxReplyBytes = 12 << 20
 
-// Handler serves every dialect on the root of a host. All that it knows of
-// queues is in its store, so any number of them may share a database.
+// Handler serves every dialect on the root of a host. It keeps all queue
+// state in its store, so any number of handlers may share a database.
 type Handler struct {
 	queues   *queue.Service
 	accounts *account.Directory

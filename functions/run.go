@@ -47,7 +47,8 @@ func (h *Handler) wakeRun() {
 	}
 }
 
-// keepSweeping works off a backlog in rounds. After each it rests for as long as the round took, so that requests come first.
+// keepSweeping clears a backlog in rounds. After each round it
+// pauses for as long as the round took, so that requests come first.
 func (h *Handler) keepSweeping(ctx context.Context) {
 	for rest := sweepInterval; ; {
 		select {

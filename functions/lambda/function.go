@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// replyTime is kept back from an invocation, so that running out of time gives an error in the caller's dialect.
+	// replyTime is reserved at the end of an invocation, so
+	// that a timeout gives an error in the caller's dialect.
 	replyTime = 500 * time.Millisecond
 	// wakeTimeout is the longest that waking the pusher can delay a reply.
 	wakeTimeout = 2 * time.Second

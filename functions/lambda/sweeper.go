@@ -18,7 +18,7 @@ const (
 	sweepTimeout = 2 * time.Second
 )
 
-// sweeper sweeps beside invocations, because an instance is frozen between them.
+// sweeper sweeps while an invocation is running, because an instance is frozen between invocations.
 type sweeper struct {
 	sweep  func(context.Context) (next time.Time, err error)
 	logger *slog.Logger

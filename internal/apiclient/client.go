@@ -41,8 +41,8 @@ type Client struct {
 	retry RetryPolicy
 }
 
-// New checks its arguments, and calls nothing. Empty ones stand for the
-// development account on a local server, and for a shared HTTP client.
+// New checks its arguments, without calling the server. Empty ones default
+// to the development account on a local server, and to a shared HTTP client.
 func New(endpoint, keyID, secret string, httpClient *http.Client) (*Client, error) {
 	parsed, err := url.Parse(cmp.Or(strings.TrimSpace(endpoint), DefaultURL))
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" ||
@@ -128,8 +128,8 @@ func (c *Client) newRequest(ctx context.Context, call Call) (*http.Request, erro
 	return request, nil
 }
 
-// read believes a success only if it has dibsq's request id, because a proxy or a
-// captive portal may answer 200 to a call that never reached the server.
+// read accepts a success only if it has dibsq's request id, because a proxy
+// or a captive portal may answer 200 to a call that never reached the server.
 func (c *Client) read(response *http.Response, reply any) error {
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
@@ -153,7 +153,8 @@ func (c *Client) noAnswer(cause error) error {
 func onQueue(method, queue string, segments ...string) Call {
 	call := Call{Method: method, Path: apiv1.Root + "queues"}
 	for _, segment := range append([]string{queue}, segments...) {
-		// Proxies resolve these, which would turn the delete of a message into the delete of its queue.
+		// Proxies resolve "." and ".." in a path, which would turn
+		// the delete of a message into the delete of its queue.
 		if segment == "" || segment == "." || segment == ".." {
 			call.invalid = &apiv1.Problem{
 				Status: http.StatusBadRequest, Code: apiv1.CodeInvalid,

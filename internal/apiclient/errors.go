@@ -29,7 +29,7 @@ func Code(err error) string {
 	return ""
 }
 
-// Retryable reports whether a call failed for a reason that may pass. Its outcome is then unknown.
+// Retryable reports whether a call failed for a reason that may be temporary. Its outcome is then unknown.
 func Retryable(err error) bool {
 	problem, refused := errors.AsType[*apiv1.Problem](err)
 	return errors.Is(err, ErrNoAnswer) || refused && problem.Status >= http.StatusInternalServerError

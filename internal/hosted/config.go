@@ -1,5 +1,5 @@
-// Package hosted is what the Lambda and WASI mains share: a platform gives them
-// their settings as variables, and each request whole.
+// Package hosted holds the code that the Lambda and WASI mains share. Their platforms
+// pass settings as environment variables, and read each request in full first.
 package hosted
 
 import (

@@ -1,4 +1,4 @@
-// Package rowset makes a *sql.DB of a function that runs one statement and
+// Package rowset builds a *sql.DB from a function that runs one statement and
 // returns all of its rows, which is what a remote or hosted database offers.
 package rowset
 
@@ -16,8 +16,8 @@ type Rows struct {
 	Values [][]driver.Value
 }
 
-// Run runs one statement. It must never return driver.ErrBadConn, at which
-// database/sql would run the statement again.
+// Run runs one statement. It must never return driver.ErrBadConn,
+// because database/sql would then retry the statement.
 type Run func(ctx context.Context, query string, args []driver.Value) (Rows, error)
 
 // Open returns a database whose every statement is one call of run. It has no
@@ -28,7 +28,7 @@ func Open(run Run) *sql.DB {
 
 var errUnsupported = errors.New("this database runs single statements only")
 
-// conn holds nothing, so it is also its own connector and driver.
+// conn has no connection state, so it is also its own connector and driver.
 type conn struct{ run Run }
 
 func (c conn) Connect(context.Context) (driver.Conn, error) { return c, nil }

@@ -73,7 +73,7 @@ func (s *Sandbox) Handler() *functions.Handler { return s.instance().handler }
 // Now returns the time on the sandbox's clock.
 func (s *Sandbox) Now() time.Time { return s.instance().now() }
 
-// Advance moves the clock forward. Unlike the advance call of the API, it wakes nobody.
+// Advance moves the clock forward. Unlike the API's advance call, it does not wake long polls or pushes.
 func (s *Sandbox) Advance(d time.Duration) error { return s.instance().advance(s.lifetime, d) }
 
 // Close waits for the requests that have started, and frees the database. No request may start after it.

@@ -13,7 +13,8 @@ import (
 	"github.com/dibsq/dibsq/local/internal/lines"
 )
 
-// maxMessageBytes is the largest message that any queue allows. No more than that is read of one.
+// maxMessageBytes is the largest message that any queue
+// allows. It bounds how much input is read for one message.
 const maxMessageBytes = 1 << 20
 
 type sendCommand struct {
@@ -49,7 +50,8 @@ func (c *sendCommand) Validate() error {
 	case c.Lines != "" && c.DedupID != nil:
 		return errors.New("--dedup-id names one message, so with --lines every line but the first would be dropped")
 	case c.Group != nil && *c.Group == "", c.DedupID != nil && *c.DedupID == "":
-		// A script's unset variable must not quietly give up order or deduplication.
+		// An empty value is refused, so that a script's unset variable
+		// cannot silently turn off ordering or deduplication.
 		return errors.New("--group and --dedup-id cannot be empty")
 	}
 	for _, property := range c.Property {

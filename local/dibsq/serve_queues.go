@@ -36,7 +36,8 @@ func (c *serveCommand) declaredQueues(ctx context.Context, config functions.Conf
 		for _, file := range files {
 			_, err := file.Apply(ctx, api)
 			if apiclient.Code(err) == apiv1.CodeStoreFull {
-				// Only consumers can make room, and they need the server to start.
+				// A full store must not stop the server from
+				// starting, because only its consumers can make room.
 				config.Logger.Error("the declared queues were not applied", "error", err)
 			} else if err != nil {
 				return err

@@ -98,7 +98,7 @@ func (c *workCommand) Run(ctx context.Context) error {
 	}, command.Handle)
 }
 
-// backoff turns a flag's 0, which means none, into what means none to the client.
+// backoff converts a flag to the client's option. No back-off is 0 in the flag, and negative in the option.
 func backoff(s seconds) time.Duration {
 	if s == 0 {
 		return -1
@@ -106,7 +106,7 @@ func backoff(s seconds) time.Duration {
 	return s.duration()
 }
 
-// guardJobCommand is jobs.GuardCommand.
+// guardJobCommand is the hidden command that jobs.GuardCommand names.
 type guardJobCommand struct{}
 
 func (guardJobCommand) Run() error { return jobs.Guard() }

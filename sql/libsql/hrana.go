@@ -95,8 +95,8 @@ type outcome struct {
 	err error
 }
 
-// parseReply returns the outcome of each request. It is strict, because a reply
-// that merely lacks rows would be taken for a lost swap.
+// parseReply returns the outcome of each request. It is strict, because a malformed
+// reply with no rows would otherwise look like a compare-and-swap that did not match.
 func parseReply(body []byte, requests []request) ([]outcome, error) {
 	var reply struct {
 		Results []struct {
@@ -148,7 +148,8 @@ func (r outcome) rows() (rowset.Rows, error) {
 	return rows, nil
 }
 
-// committed returns nil if a transaction of so many steps was committed, and otherwise its first failure.
+// committed returns nil if a transaction with this number
+// of steps was committed, and otherwise its first failure.
 func (r outcome) committed(steps int) error {
 	if r.err != nil {
 		return r.err

@@ -18,7 +18,7 @@ import (
 
 var schemes = map[string]string{"libsql": "https", "https": "https", "http": "http"}
 
-// The callbacks that may run at once. A read takes a connection, and writes share a few.
+// These limit how many callbacks run at once. Each read takes a connection, and writes share a few.
 const (
 	maxReads  = 64
 	maxWrites = 4 * maxGroupStatements
@@ -31,7 +31,7 @@ type Store struct {
 	upgrade       upgrade
 }
 
-// route is the way that one kind of statement takes to the server.
+// route is how one kind of statement, a read or a write, reaches the server.
 type route struct {
 	db *sql.DB
 	// turns is a semaphore. A callback waits for it before it reads the clock, so the wait does not shorten a lease.

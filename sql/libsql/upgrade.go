@@ -19,7 +19,7 @@ const upgradeTime = 2 * time.Second
 // upgrade is what a Store knows of its database's format.
 type upgrade struct {
 	underway, done atomic.Bool
-	// stepping lets one caller at a time take steps, since others would only repeat them.
+	// stepping lets one caller at a time run upgrade steps, since others would only repeat them.
 	stepping sync.Mutex
 }
 

@@ -14,8 +14,8 @@ const (
 	// lanes is how many groups are in flight before the next one waits and grows.
 	// With two, one group travels while the database commits the other.
 	lanes = 2
-	// maxLaneWait sends a group anyway, so that requests which hang do not hold up
-	// the rest, and the wait takes little from a lease whose end is already set.
+	// maxLaneWait is how long a group waits for a lane before it is sent anyway. Requests that hang
+	// then cannot hold up the rest, and the wait uses up little of a lease whose end is already set.
 	maxLaneWait = 250 * time.Millisecond
 
 	// These bound how long a group holds the database's write lock. A larger statement goes alone.

@@ -55,7 +55,7 @@ func checkTarget(path, target string) error {
 			return errors.New("the copy would replace the database itself")
 		}
 	}
-	// SQLite would apply either of these to the copy, and so damage it.
+	// SQLite would apply a leftover WAL or journal to the copy, and so damage it.
 	for _, suffix := range []string{"-wal", "-journal"} {
 		if _, err := os.Stat(target + suffix); err == nil {
 			return fmt.Errorf("%s exists, so a database of that name is in use or was not closed; choose another name", target+suffix)

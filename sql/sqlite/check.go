@@ -29,8 +29,8 @@ func Check(ctx context.Context, path string) (version int, err error) {
 
 var errEmpty = errors.New("it is empty")
 
-// inspect opens a file that exists, for statements that leave it as it is. It
-// refuses one that is another program's or a newer release's.
+// inspect opens an existing file for statements that do not change it.
+// It refuses a file that is another program's or a newer release's.
 func inspect(ctx context.Context, path string, look func(db *sql.DB, version int) error) (err error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return err

@@ -35,7 +35,7 @@ type disk struct{ size, free int64 }
 // reserve is the space that sends leave to the WAL and to consumers.
 func (d disk) reserve() int64 { return min(maxReserveBytes, d.size/4) }
 
-// files is the real path of a database file, beside which SQLite keeps its WAL.
+// files is the database's path with links resolved. SQLite keeps the WAL beside it.
 type files string
 
 func (f files) size() int64        { return fileSize(string(f)) }

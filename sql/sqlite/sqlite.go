@@ -166,8 +166,8 @@ func (s *Store) orNewerFormat(ctx context.Context, err error) error {
 	return err
 }
 
-// OnCommit has observe told of each commit: how many writes shared it, and how
-// long they and the sync took. It is called on the writer, and must not block.
+// OnCommit registers observe to be called after each commit, with the number of writes that
+// shared it and the time that they and the sync took. It runs on the writer, and must not block.
 func (s *Store) OnCommit(observe func(writes int, took time.Duration)) {
 	s.writer.observe.Store(&observe)
 }
@@ -178,6 +178,6 @@ func (s *Store) Close() error {
 	if s.readers != nil {
 		err = s.readers.Close()
 	}
-	// The writer goes last: the last connection folds the WAL into the file.
+	// The writer is closed last, because the last connection checkpoints the WAL.
 	return errors.Join(err, s.writer.close())
 }

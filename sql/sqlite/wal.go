@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// maxWALBytes is four times the size at which SQLite folds the WAL into the file by itself.
+// maxWALBytes is four times the size at which SQLite checkpoints the WAL by itself.
 const maxWALBytes = 32 << 20
 
 // walGate bounds the WAL. SQLite can reset the WAL only while nobody is reading

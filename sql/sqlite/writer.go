@@ -35,8 +35,8 @@ type write struct {
 	done  chan struct{}
 }
 
-// writer runs the writes that are waiting in one transaction. It has no timer:
-// writes gather while the commit before them is synced.
+// writer runs all waiting writes in one transaction (group commit). It needs no
+// timer, because the next batch builds up while the previous commit is being synced.
 type writer struct {
 	conn    *connection
 	space   *spaceKeeper // nil in memory
@@ -44,7 +44,7 @@ type writer struct {
 	// unanswered counts the writes that are waiting or running.
 	unanswered atomic.Int64
 	stopped    chan struct{}
-	// turn guards conn. A batch, a checkpoint and a step of an upgrade each hold it.
+	// turn is the lock on conn. A batch, a checkpoint and a step of an upgrade each hold it.
 	turn    sync.Mutex
 	observe atomic.Pointer[func(int, time.Duration)]
 
@@ -122,7 +122,7 @@ func (w *writer) next() *write {
 	}
 }
 
-// checkpoint folds the WAL into the file and empties it, as far as readers allow.
+// checkpoint copies the WAL into the file and truncates it, as far as readers allow.
 func (w *writer) checkpoint() {
 	w.turn.Lock()
 	defer w.turn.Unlock()
@@ -192,7 +192,7 @@ func (w *writer) run(call *write) (err error) {
 	return call.fn(context.Background(), w.conn.statements)
 }
 
-// refuseWaiting answers everyone who waited for a transaction that did not begin.
+// refuseWaiting fails every waiting write when their transaction could not begin.
 func (w *writer) refuseWaiting(first *write, err error) {
 	for call, left := first, len(w.waiting); call != nil; call, left = w.next(), left-1 {
 		if call.taken.CompareAndSwap(false, true) {

@@ -105,7 +105,7 @@ func (p progress) plan(ctx context.Context, db DBTX) ([]string, progress, error)
 	return dropOldTables(p.version), progress{format: format{version: p.version}}, nil
 }
 
-// createFromNothing runs every upgrade at once, since there are no rows to move.
+// createFromNothing applies every migration in one step, since an empty database has no rows to move.
 func createFromNothing() ([]string, error) {
 	statements := []string{createVersions}
 	for version := 1; version <= len(scripts); version++ {
@@ -120,7 +120,7 @@ func createFromNothing() ([]string, error) {
 
 func beginFormat(version int) ([]string, error) {
 	script, err := schema.Files.ReadFile(scripts[version-1])
-	// The insert fails, and takes the script with it, if another process came first.
+	// If another process has already run this script, the insert fails and rolls the script back.
 	claim := fmt.Sprintf("INSERT INTO dibsq_versions (version) VALUES (%d)", version)
 	return append([]string{claim}, splitStatements(string(script))...), err
 }

@@ -32,9 +32,8 @@ type Store interface {
 	Write(ctx context.Context, fn func(context.Context, DBTX) error) error
 }
 
-// Measurer is a Store that can tell how much room it takes and has. A store
-// that is not one is measured through SQLite's page counts, and is taken to
-// have no limit of its own.
+// Measurer is a Store that can report its used and free space. Any other store is
+// measured through SQLite's page counts, and is assumed to have no limit of its own.
 type Measurer interface {
 	// Measure returns the bytes that hold data, and the bytes that new messages
 	// may still take, after setting aside what receives and deletes need. Free

@@ -40,8 +40,8 @@ type format struct {
 	oldTables int
 }
 
-// readFormat takes one statement on a database that dibsq has set up, since
-// every cold start pays for it. It looks closer only if that statement fails.
+// readFormat needs only one statement on a database that dibsq has set up,
+// which keeps cold starts fast. It runs more only if that statement fails.
 func readFormat(ctx context.Context, db DBTX) (format, error) {
 	var found format
 	read := func() error { return db.QueryRowContext(ctx, selectFormat).Scan(&found.version, &found.oldTables) }

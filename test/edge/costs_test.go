@@ -45,7 +45,7 @@ func aPlainMessageWritesSixRows(t *testing.T, bundle hosts.Bundle) {
 	require.Zero(t, after.Alarms, "push is allowed, but an account that has none never runs its alarm")
 }
 
-// deepen copies the one message of an account, so that there are so many more.
+// deepen adds the given number of copies of an account's only message.
 func deepen(t *testing.T, w worker, more int) {
 	const columns = "uuid, storage_id, priority, visible_at, expires_at, sent_at, token, properties, body"
 	hosts.Poke(t, w.URL, "sql", fmt.Sprintf(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d)

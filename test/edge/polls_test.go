@@ -19,7 +19,7 @@ func aHangUpEndsALongPoll(t *testing.T, bundle hosts.Bundle) {
 	poll, _ := dial(t, w, q.Request("GET", q.Messages("?waitseconds=30"), ""), 0)
 	w.await(t, "the poll waits", func(i hosts.Insides) bool { return i.Waiting == 1 })
 
-	// workerd notices a reset connection, but not one that is closed in order.
+	// workerd notices a reset connection, but not one that is closed normally.
 	require.NoError(t, poll.SetLinger(0))
 	require.NoError(t, poll.Close())
 	w.await(t, "the poll has ended", func(i hosts.Insides) bool { return i.Waiting == 0 })
@@ -28,7 +28,7 @@ func aHangUpEndsALongPoll(t *testing.T, bundle hosts.Bundle) {
 	require.Equal(t, []string{"for the next consumer"}, q.Peek(t))
 }
 
-// An orderly close goes unnoticed here, so it is the worker that must see its poll out.
+// workerd misses a normal close, so `dibsq work` must wait for its poll to end before it exits.
 func aStoppedWorkerLeavesNoPollBehind(t *testing.T, bundle hosts.Bundle) {
 	w := start(t, bundle)
 	harness.API[any](t, w.Target, "PUT", "/jobs", `{"max_receives": 1}`)

@@ -51,7 +51,7 @@ func (u upgrade) alarmsFinishIt(t *testing.T, data string) {
 	harness.RequireAzureError(t, first, 503, "ServerBusy")
 	require.Contains(t, first.Body, store.ErrUpgrading.Error())
 
-	// The probe's look is not a request, so it takes no step.
+	// Probing is not a request to the object's handler, so it does not advance the upgrade.
 	insides := w.await(t, "the backlog has moved", func(i hosts.Insides) bool { return i.Messages > backlog })
 	require.Less(t, insides.RowsWritten, int64(6*backlog), "docs/edge.md says what an upgrade is billed")
 	awaitHealth(t, w)

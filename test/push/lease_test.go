@@ -73,7 +73,7 @@ func TestAPushIsAbortedWhenItsLeaseIsTaken(t *testing.T) {
 func TestAPushSurvivesLostRepliesOfTheStore(t *testing.T) {
 	db, q, receiver, p := openPush(t, `{"lease_seconds": 6}`)
 	first := q.Messages(t)[0].VisibleAt
-	// This is more than the core repeats a swap, so the dispatcher has to try again too.
+	// This is more failures than the core's own retries cover, so the dispatcher has to retry too.
 	db.repliesToLose.Store(4)
 	harness.Poll(t, db.repliesToLose.Load, func(left int64) bool { return left < 0 })
 	require.True(t, q.Messages(t)[0].VisibleAt.After(first.Add(time.Second)))

@@ -72,7 +72,8 @@ func TestTwoServersNeverHaveOneMessageOpenAtOnce(t *testing.T) {
 		open[id] = p
 		return id, p
 	}
-	// One more than a server may open shows that both deliver, though only the first was sent to.
+	// Having more requests open than one server allows shows
+	// that both deliver, though only the first got the sends.
 	for range concurrency + 1 {
 		next()
 	}

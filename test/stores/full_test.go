@@ -127,7 +127,7 @@ func TestADiskThatAnotherProgramHasFilledDrains(t *testing.T) {
 	for range early {
 		q.Put(t, strings.Repeat("x", 60_000), "")
 	}
-	// The server sees the space run out, which is how a growing log file takes it.
+	// Another program takes most of the space while the server runs, as a growing log file would.
 	free := disk.Fill(t, 2<<20)
 	stored := early + fill(t, q, 1, 1, 60_000)
 	q.Update(t, q.Get(t, "")[0], 0)

@@ -47,7 +47,8 @@ func withSAS(t *testing.T, q harness.AzureQueue, token, method, path string, hea
 func TestAzureSASPermissionsByOperation(t *testing.T) {
 	_, q := start(t)
 	root := "/" + q.Name
-	// A stale receipt shows that the call was let in, and can be offered again.
+	// A stale receipt's 404 shows that the call was authorized,
+	// and the same receipt can be used for the next case.
 	m := q.Put(t, "job", "")
 	q.Update(t, m, 0)
 	message := q.Messages("/" + m.ID + "?visibilitytimeout=0&popreceipt=" + m.Receipt)

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// firstGuess is room for the result of most statements, so that they take one call of the host.
+	// firstGuess is the initial size of the result buffer.
+	// Most results fit, and so take one call of the host.
 	firstGuess = 2 << 10
-	// largeCallBytes is the size of input and answer from which a call's garbage is collected at once.
+	// largeCallBytes is the combined size of input and answer
+	// above which the next call collects garbage first.
 	largeCallBytes = 1 << 20
 )
 
@@ -31,8 +33,8 @@ func main() {}
 //
 //go:wasmexport input
 func Input(size uint32) unsafe.Pointer {
-	// A module's memory never shrinks, and a Worker has 128 MB in all. Left to its own
-	// pace, the collector would let the copies of one large message lie beside the next's.
+	// A module's memory never shrinks, and a Worker has 128 MB in all. Without a forced
+	// collection, the copies of one large message would still take memory when the next arrives.
 	if len(input)+len(output) > largeCallBytes {
 		input, output = nil, nil
 		runtime.GC()
@@ -41,7 +43,8 @@ func Input(size uint32) unsafe.Pointer {
 	return address(input)
 }
 
-// Call answers that call, and returns the address of the answer's length and content.
+// Call runs the call that the host wrote after Input, and
+// returns the address of the answer's length and content.
 //
 //go:wasmexport call
 func Call() unsafe.Pointer {

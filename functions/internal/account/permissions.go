@@ -41,7 +41,7 @@ const (
 
 	DeleteByID  Permission = "delete by id"
 	ReleaseByID Permission = "release by id"
-	// Force is needed beside those two to take a message from the consumer that holds it.
+	// Force is needed as well as DeleteByID or ReleaseByID to take a message from the consumer that holds it.
 	Force Permission = "take a message from its consumer"
 
 	// GiveDeadLetters is needed on a queue to set its dead-letter policy, and
@@ -117,7 +117,7 @@ var ramActions = map[Permission][]action{
 	RedriveTo:       {mnsSend.inBatches()},
 }
 
-// Access is what a policy is told of a call.
+// Access holds the facts about a call that a policy can test.
 type Access struct {
 	Queue string
 	// Batch is set for a call on several messages, which RAM names separately.

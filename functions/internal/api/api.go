@@ -27,7 +27,8 @@ type Dialect struct {
 	Reset   func(context.Context) error
 }
 
-// Rules are the core's widest, except that a lease of 0 would hand one message to two consumers.
+// Rules are the core's widest limits, except that a receive's lease and a queue's default
+// lease must be at least a second. A lease of 0 would hand one message to two consumers.
 var Rules = queue.Rules{Limits: queue.Limits{Lease: atLeastOne(queue.Widest.Lease), QueueLease: atLeastOne(queue.Widest.QueueLease)}}
 
 func atLeastOne(r queue.Range) queue.Range {

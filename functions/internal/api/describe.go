@@ -61,7 +61,8 @@ func nilIfEmpty(labels map[string]string) map[string]string {
 	return labels
 }
 
-// describe counts again, the slow way, only if the counts are approximate and exact ones are wanted.
+// describe makes a second, exact count only if the quick
+// one is approximate and the caller asked for exact counts.
 func (r *request) describe(q queue.Queue, counts queue.Counts, exact bool) (_ apiv1.Queue, err error) {
 	if exact && counts.Approximate {
 		if counts, err = r.Queues.CountExactly(r.ctx, queue.Ref{Account: r.Account, Name: q.Name}); err != nil {

@@ -23,7 +23,8 @@ func (r *request) importMessages() (err error) {
 		if messages[i], err = importedFrom(m); err != nil {
 			return invalid("messages[%d]: %s", i, err)
 		}
-		// Otherwise a user could plant a message that somebody else's redrive carries into a closed queue.
+		// Without this check, a user could plant a message that somebody else's
+		// redrive then moves into a queue that the user may not send to.
 		if m.Origin != "" {
 			if err := r.Authorize(r.caller, m.Origin, false, account.RedriveTo); err != nil {
 				return err

@@ -65,7 +65,7 @@ func (r *request) reply(status int, value any) error {
 	return replyJSON(r.Call, status, "application/json", value)
 }
 
-// done ends a call that has nothing to say unless it failed.
+// done finishes a call that has no reply body. It returns err, or else replies 204.
 func (r *request) done(err error) error {
 	if err != nil {
 		return err

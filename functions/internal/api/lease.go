@@ -22,7 +22,7 @@ func (r *request) receive() error {
 		return err
 	}
 	if ask.LeaseSeconds != nil {
-		// Through MNS, a lease other than the queue's takes a receive and an extension.
+		// In MNS, choosing a lease takes a receive and then an extension, so it needs both rights here.
 		if err := r.may(account.Extend); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// test/suite holds each request and reply to the file; this holds the list of operations.
+// test/suite checks each request and reply against openapi.yaml. This checks the list of operations.
 func TestOpenAPIFileListsExactlyTheRoutes(t *testing.T) {
 	text, err := os.ReadFile("../../../docs/openapi.yaml")
 	require.NoError(t, err)

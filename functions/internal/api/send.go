@@ -96,7 +96,7 @@ func (r *request) draftFrom(ask apiv1.Draft) (queue.Draft, error) {
 
 const binaryType = "BINARY"
 
-// propertyTypes begins with the default.
+// propertyTypes lists the types of a property. The first is the default.
 var propertyTypes = []string{"STRING", "NUMBER", "BOOLEAN", binaryType}
 
 func propertiesFrom(asked []apiv1.Property) (properties []queue.Property, err error) {

@@ -11,7 +11,7 @@ const (
 	Letters = Lower + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
 
-// Set tells of each byte whether it is a member.
+// Set is a set of bytes, as a look-up table.
 type Set [256]bool
 
 // SetOf returns the set of all the bytes in the given strings.

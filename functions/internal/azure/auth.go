@@ -9,7 +9,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
 
-// grant returns nil for an operation that the caller's credentials permit.
+// grant is a function that returns nil if the caller's credentials permit an operation.
 type grant func(operation) error
 
 func grantAll(operation) error { return nil }

@@ -12,7 +12,7 @@ import (
 // storageAudiences are the names of Azure Storage as a whole: its URL and its application id.
 var storageAudiences = []string{"https://storage.azure.com", "e406a681-f3d4-42a8-90b6-c2b029497af1"}
 
-// cloudDomains end the audience of a token for one account, in each of Azure's clouds.
+// cloudDomains are the suffixes of a single account's token audience, one for each Azure cloud.
 var cloudDomains = []string{"windows.net", "chinacloudapi.cn", "usgovcloudapi.net", "cloudapi.de"}
 
 // claims are the fields of a JSON Web Token that are checked. Times are Unix seconds.

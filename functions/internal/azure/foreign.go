@@ -4,7 +4,7 @@ import "strings"
 
 const queuesOnly = "dibsq serves only the Queue service, and this call is for Blob, File, Table or Data Lake storage"
 
-// foreignHeaders start the names of headers that only the other services' clients send.
+// foreignHeaders are prefixes of headers that only clients of other Azure Storage services send.
 var foreignHeaders = []string{
 	"X-Ms-Blob-", "X-Ms-File-", "X-Ms-Share-", "X-Ms-Lease-", "X-Ms-Copy-", "X-Ms-Range", "X-Ms-Type", "X-Ms-Delete-Snapshots",
 	"Dataserviceversion",

@@ -33,14 +33,14 @@ type Guard struct {
 	logger   *slog.Logger
 	now      func() time.Time
 
-	// measurements counts those that have begun.
+	// measurements counts the measurements that have started.
 	measurements atomic.Int64
 
 	// turn is a mutex for the fields below, which a caller can stop waiting for.
 	turn       chan struct{}
 	allowance  int64
 	measuredAt time.Time
-	// lastMeasurement is the number of the one that the other fields come from.
+	// lastMeasurement is the sequence number of the measurement that set the other fields.
 	lastMeasurement int64
 	// refusal is nil unless the store is full.
 	refusal error
@@ -56,9 +56,8 @@ func New(db store.Store, limit int64, logger *slog.Logger) *Guard {
 	return &Guard{measurer: measurer, limit: limit, logger: logger, now: time.Now, turn: make(chan struct{}, 1)}
 }
 
-// Room admits a write of so many bytes, or returns an error that wraps
-// store.ErrFull. A store is full for writes of every size or for none, so the
-// last write that is admitted may pass the limit.
+// Room admits a write of the given size, or returns an error that wraps store.ErrFull. The size does
+// not decide whether this write is admitted, so the last write that is admitted may exceed the limit.
 func (g *Guard) Room(ctx context.Context, bytes int64) error {
 	if g.measurer == nil {
 		return nil
@@ -70,7 +69,8 @@ func (g *Guard) Room(ctx context.Context, bytes int64) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	// A full store is measured for each caller, so that it recovers at once. Those who waited together share the result.
+	// While the store is full, each call measures it again, so that sends resume as soon
+	// as there is room. Calls that waited for the same measurement share its result.
 	justRefused := g.refusal != nil && g.lastMeasurement > begunBefore
 	if !justRefused && (g.allowance <= 0 || g.now().Sub(g.measuredAt) > maxAge) {
 		if err := g.measure(ctx); err != nil {

@@ -23,7 +23,7 @@ type signature struct {
 	sign func(secret, text string, d date) string
 }
 
-// date is a date header as sent and as understood.
+// date is a date header's text and its parsed time.
 type date struct {
 	text string
 	time time.Time

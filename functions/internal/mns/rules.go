@@ -33,7 +33,7 @@ var rules = queue.Rules{
 	},
 }
 
-// checkNewName refuses the characters that the core allows only for SQS's sake.
+// checkNewName refuses the characters that the core allows only because SQS needs them.
 func checkNewName(name string) error {
 	if strings.ContainsAny(name, "_.") {
 		return queue.ErrNameForm

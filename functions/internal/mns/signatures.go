@@ -34,7 +34,8 @@ func (r *request) signatureV2(credentials string) (signature, error) {
 	return signature{keyID, value, text, sign}, nil
 }
 
-// v4Variants are the public cloud's scheme and the private cloud's, with the word that each keys with.
+// v4Variants are the public and the private cloud's schemes,
+// each with the word that it uses to derive the signing key.
 var v4Variants = map[string]string{"MNS4-HMAC-SHA256": "aliyun_v4", "APSARA-MNS4-HMAC-SHA256": "apsara_v4"}
 
 // parseV4 reads "Credential={key}/{date}/{region}/mns/{variant}_request,Signature={value}".

@@ -127,7 +127,7 @@ func (l listener) Ready(name string, count int, after time.Duration) {
 
 // ready is told that a message of a queue becomes visible after a time.
 func (d *Dispatcher) ready(ref queue.Ref, after time.Duration) {
-	// A runner finds later messages by itself, with its next look.
+	// A runner finds messages that are due later at its next poll of the store.
 	if r := d.runner.Load(); r != nil && after == 0 {
 		r.checkUnlessDormant(ref)
 	}

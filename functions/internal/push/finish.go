@@ -44,7 +44,8 @@ func (d *Dispatcher) settle(ctx context.Context, t *Ticket, v verdict) error {
 	return failure
 }
 
-// noteHealth records what a verdict says about the receiver. While all is well it writes nothing.
+// noteHealth records what a verdict says about the receiver.
+// It writes nothing while the receiver stays healthy.
 func (d *Dispatcher) noteHealth(ctx context.Context, t *Ticket, v verdict) error {
 	var change status
 	now := d.Queues.Now()
@@ -102,8 +103,8 @@ func (d *Dispatcher) delete(ctx context.Context, t *Ticket, receipts []queue.Rec
 	return err
 }
 
-// count reports one message's outcome, given the core's answer to storing it.
-// A message that is gone has its outcome too: an earlier try may have stored it.
+// count reports one message's outcome. refusal is the core's error from storing that outcome.
+// A message that is gone does not count as lost, because an earlier try may have worked.
 func (d *Dispatcher) count(t *Ticket, o outcome, refusal error) {
 	if refusal != nil && !isGone(refusal) {
 		o = lost

@@ -28,15 +28,15 @@ type lane struct {
 	open, openBytes int
 	// unsettled counts the pushes whose outcome is not stored yet, open or not.
 	unsettled int
-	// filling is set while a goroutine runs fill, and again asks that goroutine for one more round.
+	// filling is set while a goroutine runs fill. Setting again makes that goroutine run one more round.
 	filling, again bool
 	hasSent        bool
 }
 
 func (l *lane) isFull() bool { return l.concurrency > 0 && l.open >= l.concurrency }
 
-// check starts as many requests for a queue as are due and allowed, whatever
-// the runner has remembered of it. It does not block.
+// check starts as many requests for a queue as are due and allowed. It drops
+// the queue's cached concurrency and dormant mark first. It does not block.
 func (r *runner) check(ref queue.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -105,7 +105,7 @@ func (r *runner) fill(l *lane) {
 
 // leaseMore reads the queue's push afresh, so that a pause or a back-off from any server holds at once.
 func (r *runner) leaseMore(ref queue.Ref, open, bytes int) (t target, requests []Request) {
-	// Stopping does not cancel a receive, which might then count against a message that nobody got.
+	// A graceful stop does not cancel the receive, or a message that nobody got might be charged a receive.
 	ctx, cancel := context.WithTimeout(r.requests, storeTimeout)
 	defer cancel()
 	t, due := r.reload(ctx, ref)
@@ -119,7 +119,7 @@ func (r *runner) leaseMore(ref queue.Ref, open, bytes int) (t target, requests [
 	return t, requests
 }
 
-// count adds to what is open. It needs the mutex held.
+// count adds to the requests and bytes in flight. The caller must hold the mutex.
 func (r *runner) count(l *lane, requests, bytes int) {
 	l.open += requests
 	l.openBytes += bytes

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// lookInterval is how often a runner lists the queues that have something to
-	// push. It finds other servers' sends that way. Its own wake it at once.
+	// lookInterval is how often a runner polls the store for queues that have something to
+	// push. That finds other servers' sends. Sends to this server wake the runner at once.
 	lookInterval = time.Second
 	// linger is how long RunUntilIdle waits, with no request open, for a message that is about to fall due.
 	linger = 10 * time.Second
@@ -36,12 +36,13 @@ type runner struct {
 	// post is a function so that only Run refers to net/http's transport. The
 	// linker then leaves it, and all of TLS, out of the WASI modules.
 	post func(context.Context, Request) Reply
-	// running ends when no more requests should start, and requests when those that are open should be aborted.
+	// running is cancelled when no more requests should
+	// start. requests is cancelled to abort those in flight.
 	running, requests context.Context
 	// untilIdle is set for RunUntilIdle.
 	untilIdle bool
 	nextLook  *alarm
-	// notAllowed holds the queues that the log has named as outside the allow-list.
+	// notAllowed holds the queues that have already been logged as outside the allow-list.
 	notAllowed map[queue.Ref]bool
 	goroutines sync.WaitGroup
 
@@ -102,7 +103,7 @@ func (r *runner) watch() error {
 			r.check(ref)
 		}
 		r.nextLook.setWithin(lookInterval)
-		// When retries fall due every millisecond, this rest batches them.
+		// When retries fall due every millisecond, this pause batches them.
 		time.Sleep(min(4*time.Since(started), lookInterval/10))
 		if !r.nextLook.wait(r.running) {
 			return nil
@@ -141,7 +142,7 @@ func (r *runner) look() (due []queue.Ref, next time.Time, err error) {
 	return due, next, nil
 }
 
-// lookAt asks for a look at a time on the handler's clock, unless that time is zero.
+// lookAt schedules a call of look for a time on the handler's clock. The zero time is a no-op.
 func (r *runner) lookAt(at time.Time) {
 	if !at.IsZero() {
 		r.nextLook.setWithin(min(at.Sub(r.Queues.Now()), lookInterval))

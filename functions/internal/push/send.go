@@ -22,7 +22,7 @@ func (r *runner) send(request Request) verdict {
 
 	v := judge(ticket, reply)
 	if v.outcome != delivered && reply.Error != "" && errors.Is(context.Cause(open), errStopping) {
-		// This is no failure of the message or of the receiver.
+		// This is not the fault of the message or of the receiver.
 		return verdict{outcome: deferred}
 	}
 	return v
@@ -50,7 +50,7 @@ func (r *runner) keepLease(open context.Context, abort context.CancelCauseFunc, 
 			return
 		case <-renew.C:
 		}
-		// A try is given up early enough for another to fit in the lease.
+		// Each attempt times out early enough for a retry to fit in the lease.
 		ctx, cancel := context.WithTimeout(open, ticket.lease()/3)
 		err := r.Renew(ctx, ticket)
 		cancel()

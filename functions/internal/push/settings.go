@@ -53,7 +53,7 @@ var defaultSettings = settings{
 	Concurrency: 4, TimeoutSeconds: 30, backoff: backoff{FirstSeconds: 1, MaxSeconds: 300},
 }
 
-// with returns the settings with every field that the change has.
+// with returns a copy of the settings, with each field that the change sets applied.
 func (s settings) with(change apiv1.PushSettings) settings {
 	assign(&s.URL, change.URL)
 	assign(&s.Format, change.Format)

@@ -13,7 +13,7 @@ import (
 // minLeaseSeconds leaves room to renew a lease over a slow store, whatever the queue's own lease is.
 const minLeaseSeconds = 3
 
-// target is a queue's push, as the store had it a moment ago.
+// target is a snapshot of a queue's push, as read from the store.
 type target struct {
 	ref queue.Ref
 	settings

@@ -9,16 +9,15 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
-// Ticket is all that must be remembered of an open request. A host that keeps
-// no Go state between calls holds it as JSON.
+// Ticket is the state of a request in flight. A host that keeps no Go state between calls holds it as JSON.
 type Ticket struct {
 	Queue          queue.Ref
 	Format         string
 	TimeoutSeconds int64
 	LeaseSeconds   int64
 	Backoff        backoff
-	// Outages is the queue's count when the request started, so that concurrent
-	// requests that meet one outage lengthen the back-off only once.
+	// Outages is the queue's count of outages when the request started, so that
+	// concurrent requests that meet one outage lengthen the back-off only once.
 	Outages int64
 	Holds   []hold
 	// EndsAt is when the first of the leases lapses, in Unix milliseconds.
@@ -50,8 +49,8 @@ func (t *Ticket) lease() time.Duration { return time.Duration(t.LeaseSeconds) * 
 // its request must be aborted if no renewal has worked.
 func (d *Dispatcher) Timing(t *Ticket) (renewIn, abortIn time.Duration) {
 	left, margin := time.UnixMilli(t.EndsAt).Sub(d.Queues.Now()), t.lease()/10
-	// Renewing after a third of the lease leaves the rest to ride out a failure.
-	// After a failure that time has passed, and the floor spaces out the retries.
+	// Renewing after a third of the lease leaves two thirds for retries. After a failed
+	// renewal that moment has already passed, so the minimum wait spaces out the retries.
 	return max(left-t.lease()*2/3, min(margin, time.Second)), max(left-margin, 0)
 }
 

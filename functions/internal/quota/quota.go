@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Share is how many times the pool's free amount one owner may hold. The limit
-// shrinks as the pool fills, so a newcomer always finds some of it free, however
+// Share limits what one owner may hold, as a multiple of the pool's free amount. The
+// limit shrinks as the pool fills, so a newcomer always finds some of it free, however
 // many owners are greedy. Network switches share their buffers in the same way.
 type Share int64
 
@@ -39,7 +39,7 @@ type Pool struct {
 	released chan struct{}
 }
 
-// New returns a pool of which nothing is held.
+// New returns a pool that is entirely free.
 func New(capacity int64) *Pool {
 	return &Pool{free: capacity, held: map[string]int64{}, overdrawn: map[string]int64{}, waiters: map[string]int{}}
 }

@@ -66,7 +66,8 @@ func parseNetwork(text string) (netip.Prefix, error) {
 	if address, addressErr := netip.ParseAddr(text); addressErr == nil {
 		network, err = address.Prefix(address.BitLen())
 	}
-	// Clients' addresses are unmapped, so ::ffff:192.0.2.1 would otherwise match nobody.
+	// Client addresses are converted to plain IPv4, so a
+	// rule for ::ffff:192.0.2.1 would otherwise never match.
 	const mappedPrefixBits = 96
 	if network.Addr().Is4In6() && network.Bits() >= mappedPrefixBits {
 		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-mappedPrefixBits)

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Request is what a policy is asked about.
+// Request is the call that a policy is evaluated against.
 type Request struct {
 	// Actions are the names of one call, such as its batch name and its single name.
 	Actions  []string

@@ -7,7 +7,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
-// accountNumber stands in every URL and ARN. The access key decides whose queue is meant.
+// accountNumber is the placeholder account in every URL and ARN. The access key decides the real account.
 const accountNumber = "000000000000"
 
 const fifoSuffix = ".fifo"

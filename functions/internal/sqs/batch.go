@@ -7,7 +7,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/queue"
 )
 
-// checkEntries refuses what fails a batch as a whole.
+// checkEntries checks for the errors that fail a whole batch rather than one entry.
 func checkEntries[Entry interface{ id() string }](operation string, entries []Entry) error {
 	if len(entries) == 0 {
 		return emptyBatch("There should be at least one %sRequestEntry in the request.", operation)

@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// fault is an error as SQS words it. Clients branch on the code and the shape.
+// fault is an error in SQS's form. Clients branch on the code and the shape.
 type fault struct {
 	status               int
 	code, shape, message string

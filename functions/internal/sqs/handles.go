@@ -70,7 +70,7 @@ func (c visibilityChange) extension() (queue.Extension, error) {
 	return queue.Extension{Receipt: receipt, Seconds: *c.VisibilityTimeout}, nil
 }
 
-// changeAll makes the changes in one turn on the store, and returns an outcome for each.
+// changeAll makes the changes in one call of Store.Write, and returns an outcome for each.
 func (r *request) changeAll(changes ...visibilityChange) ([]error, error) {
 	outcomes := make([]error, len(changes))
 	extensions := make([]queue.Extension, 0, len(changes))
@@ -159,8 +159,8 @@ func (r *request) deleteAll(handles ...string) ([]error, error) {
 	return outcomes, nil
 }
 
-// deleteOutcome calls it a success when a stale handle deleted nothing, as SQS
-// does. The header x-dibsq-reason still tells the two apart.
+// deleteOutcome reports success when a stale handle deleted nothing, as SQS
+// does. The header x-dibsq-reason still shows that nothing was deleted.
 func (r *request) deleteOutcome(handle string, err error) error {
 	refused, ok := errors.AsType[*queue.RefusedError](err)
 	if !ok {

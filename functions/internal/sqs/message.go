@@ -73,7 +73,7 @@ func attributeOf(p queue.Property) attributeValue {
 func systemAttributesOf(m queue.Message, fifo bool, region string) map[string]string {
 	id, receives := m.ID.String(), m.ReceiveCount
 	if m.DeadLetter != nil {
-		// In SQS the count goes on in the dead-letter queue.
+		// In SQS the receive count does not restart in the dead-letter queue.
 		receives += m.DeadLetter.ReceiveCount
 	}
 	attributes := map[string]string{

@@ -88,7 +88,7 @@ func checkAttributeName(name string) error {
 	return nil
 }
 
-// check names the attribute in its errors as subject.
+// check validates an attribute's value. subject is how its errors refer to the attribute.
 func (v attributeValue) check(subject string) error {
 	base := v.baseType()
 	hasText, hasBinary := v.text() != "", len(v.BinaryValue) > 0

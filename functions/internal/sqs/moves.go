@@ -70,7 +70,7 @@ func (r *request) moveTerms(input *startMoveInput) (terms queue.MoveTerms, err e
 	case r.caller == r.accounts.Caller(r.Account):
 		return terms, nil
 	}
-	// The task outlives the call, so a user's rights on the origins are settled now.
+	// The task outlives this call, so the user's rights on the origin queues are checked now.
 	for _, origin := range origins {
 		if err := r.Authorize(r.caller, origin, false, account.RedriveTo); err != nil {
 			return terms, err

@@ -147,7 +147,7 @@ func (r *request) removePermission(input *removePermissionInput) (none, error) {
 	})
 }
 
-// editPolicy removes the policy with its last statement.
+// editPolicy applies edit to the statements of the queue's policy. If none is left, it removes the policy.
 func (r *request) editPolicy(edit func(statements) (statements, error)) (none, error) {
 	q, err := r.queues().Get(r.ctx, r.ref())
 	if err != nil {

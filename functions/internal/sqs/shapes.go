@@ -99,7 +99,7 @@ type removePermissionInput struct {
 	Label string
 }
 
-// attributeValue is the value of a message attribute. It has one of the two values.
+// attributeValue is the value of a message attribute. It has either StringValue or BinaryValue.
 type attributeValue struct {
 	DataType    string
 	StringValue *string `json:",omitempty"`

@@ -58,7 +58,7 @@ func (r *request) untag(input *untagInput) (none, error) {
 	}
 	patch := map[string]*string{}
 	for _, key := range input.TagKeys {
-		// No tag has a longer key, and one need not reach the store.
+		// A key that is too long or invalid cannot name a stored tag, so it is skipped.
 		if utf8.RuneCountInString(key) <= maxTagKeyLength && isValidText(key) {
 			patch[key] = nil
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
 
-// translate words any error as SQS would.
+// translate returns the error that SQS would reply with.
 func translate(err error) fault {
 	if f, ok := errors.AsType[fault](err); ok {
 		return f

@@ -34,7 +34,7 @@ const (
 	probe
 )
 
-// Room is the waiters of every queue.
+// Room holds the waiting long polls of every queue.
 type Room struct {
 	draining <-chan struct{}
 
@@ -42,7 +42,7 @@ type Room struct {
 	lines map[string]*line
 }
 
-// line is the waiters of one queue, and the one timer that they share.
+// line holds the waiters of one queue, and the timer that they share.
 type line struct {
 	members int
 	// idle holds each *waiter that has no signal, longest waiting first.
@@ -57,7 +57,7 @@ type waiter struct {
 	place   *list.Element // nil while it has a signal
 }
 
-// New returns an empty room. Once draining is closed, no one waits in it.
+// New returns an empty room. Once draining is closed, polls return without waiting.
 func New(draining <-chan struct{}) *Room {
 	return &Room{draining: draining, lines: map[string]*line{}}
 }
@@ -65,10 +65,10 @@ func New(draining <-chan struct{}) *Room {
 // Wait implements functions.Waiter.
 func (r *Room) Wait(ctx context.Context, queue string, attempt func() (limit, due time.Duration)) {
 	started := time.Now()
-	// Joining before the first attempt means that no send can fall between the two.
+	// The waiter joins before its first attempt, so that it cannot miss a send between the two.
 	w := &waiter{signals: make(chan signal, 1)}
 	l := r.join(queue, w)
-	// acting is the signal that the current attempt answers.
+	// acting is the signal that triggered the current attempt.
 	acting := none
 	defer func() { r.leave(queue, l, w, acting) }()
 

@@ -74,7 +74,7 @@ func (c *Call) readBody(ctx context.Context, charged *holding, copies int64) ([]
 	if declared > 0 {
 		size = min(size, declared)
 	}
-	// The spare byte lets a full buffer be told from a body that goes on.
+	// One spare byte distinguishes a body that exactly fills the buffer from a longer one.
 	body := make([]byte, 0, size+1)
 	for reserved := int64(0); ; {
 		n, err := c.Request.Body.Read(body[len(body) : size+1])

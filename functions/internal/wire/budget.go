@@ -66,7 +66,7 @@ func (h *holding) take(ctx context.Context, amount int64, share quota.Share) err
 	return nil
 }
 
-// set changes the amount without asking whether there is room.
+// set changes the amount held, without checking that the pool has room.
 func (h *holding) set(amount int64) {
 	if amount > h.amount {
 		h.pool.Charge(h.owner, amount-h.amount)

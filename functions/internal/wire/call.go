@@ -1,5 +1,5 @@
-// Package wire is the HTTP plumbing that the dialects share: one request, its
-// body, its reply, the memory that they may take, and what the log is told.
+// Package wire is the HTTP plumbing that the dialects share. It reads a request, writes
+// its reply, limits the memory that both take, and collects the fields for the log.
 package wire
 
 import (

@@ -37,8 +37,8 @@ func (f *Failure) Error() string { return f.Message }
 
 const unknownOutcome = "the request may or may not have taken effect"
 
-// FailureOf describes any error that is neither a dialect's own nor a rule of
-// package queue. The text of an unexpected error is left out, for the log alone.
+// FailureOf describes any error that comes neither from a dialect nor from a rule of
+// package queue. The text of an unexpected error is left out, and goes only to the log.
 func FailureOf(err error) *Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f
@@ -48,7 +48,7 @@ func FailureOf(err error) *Failure {
 		return &Failure{http.StatusRequestEntityTooLarge, TooLarge, err.Error()}
 	case errors.Is(err, ErrBodyCut):
 		return &Failure{http.StatusBadRequest, BadRequest, err.Error()}
-	// What wraps these three may name a path, so only the sentinel's text is shown.
+	// An error that wraps one of these three may name a path, so only the sentinel's text is shown.
 	case errors.Is(err, store.ErrFull):
 		return &Failure{http.StatusServiceUnavailable, Full, store.ErrFull.Error()}
 	case errors.Is(err, store.ErrUpgrading):

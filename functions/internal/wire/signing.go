@@ -48,7 +48,7 @@ func Fields(header http.Header, prefix string) []Field {
 	return fields
 }
 
-// Canonical writes fields as both protocols sign them.
+// Canonical writes fields in the form that Azure and MNS both sign.
 func Canonical(fields []Field) string {
 	text := make([]byte, 0, 256)
 	for _, f := range fields {

@@ -86,7 +86,7 @@ func explainStart(cmd *exec.Cmd, err error) error {
 	return err
 }
 
-// waitFor goes by the exit status alone.
+// waitFor waits for the command, and decides success by its exit status alone.
 func waitFor(cmd *exec.Cmd) error {
 	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
 		return err

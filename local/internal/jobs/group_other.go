@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// dieWithParent is left to the guard on systems other than Linux.
+// dieWithParent is a no-op on systems other than Linux, where only the guard kills the command.
 func dieWithParent(*syscall.SysProcAttr) {}
 
 func executable() (string, error) { return os.Executable() }

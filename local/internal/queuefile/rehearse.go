@@ -70,9 +70,9 @@ func (f *File) rehearseQueue(ctx context.Context, api *apiclient.Client, index i
 	return try(f, path+".push", *q.Push, func(s apiv1.PushSettings) error { _, err := api.SetPush(ctx, q.Name, s); return err })
 }
 
-// try makes a call with the struct at path. The server's refusal does not name a field,
-// so try blames the one without which the refusal changes. It starts from the last,
-// because the first is a required one, such as a message's body, that would always qualify.
+// try makes a call with the struct at path. The server's refusal does not name a field, so try
+// removes fields one by one, and blames the one whose removal changes the refusal. It starts from the
+// last, because removing the first, a required one such as a message's body, would always change it.
 func try[T any](f *File, path string, value T, call func(T) error) error {
 	refusal := call(value)
 	if refusal == nil || apiclient.Retryable(refusal) {

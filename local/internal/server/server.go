@@ -30,7 +30,7 @@ const (
 // Run serves until ctx ends, and then finishes the requests that have started.
 func Run(ctx context.Context, l *Listener, handler http.Handler, proxies []netip.Prefix, logger *slog.Logger) error {
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
-	// An idle server seldom collects, so it would keep the garbage of its start-up.
+	// An idle server seldom runs the garbage collector, so it would otherwise keep its start-up garbage.
 	debug.FreeOSMemory()
 	server := &http.Server{
 		Handler:           behindProxies(proxies, handler),

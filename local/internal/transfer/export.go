@@ -43,7 +43,7 @@ func PlanExport(ctx context.Context, api *apiclient.Client, names []string) (pla
 		}
 	}
 	for _, q := range plan {
-		// The bound ends a cycle of dead-letter settings.
+		// The limit on depth stops a cycle of dead-letter settings from looping for ever.
 		for name, depth := targets[q.Name], 1; name != "" && depth <= 8; name, depth = targets[name], depth+1 {
 			depths[name] = max(depths[name], depth)
 		}

@@ -7,10 +7,10 @@ import (
 	"github.com/dibsq/dibsq/internal/apiclient"
 )
 
-// retryPauses ride out a restart or a busy spell, which a long transfer is likely to meet.
+// retryPauses outlast a restart or a brief overload, which a long transfer is likely to meet.
 var retryPauses = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond, 2 * time.Second, 5 * time.Second}
 
-// retry repeats a call whose failure may pass. Every call of a transfer is safe to repeat.
+// retry repeats a call after a temporary failure. Every call of a transfer is idempotent.
 func retry(ctx context.Context, call func() error) error {
 	err := call()
 	for _, pause := range retryPauses {

@@ -8,7 +8,8 @@ import (
 	"github.com/dibsq/dibsq/functions"
 )
 
-// users are tried by name: the suites' queues for them start with "job-" or "job-secret-".
+// users have policies that go by queue name, so the suites'
+// queues for them start with "job-" or "job-secret-".
 const users = `[` +
 	`{"account":"devstoreaccount1","name":"worker","secret":"worker-secret","policy":{"Version":"1","Statement":[` +
 	`{"Effect":"Allow","Action":["mns:ReceiveMessage","mns:ChangeMessageVisibility","mns:DeleteMessage"],` +

@@ -91,7 +91,7 @@ func (g *Target) Now() time.Time {
 	return g.clock.Now()
 }
 
-// Pass lets time go by on the target. Only another process's clock is waited for.
+// Pass advances the target's clock. If the target is another process, it sleeps instead.
 func (g *Target) Pass(d time.Duration) {
 	if g.clock == nil {
 		time.Sleep(d + 50*time.Millisecond)

@@ -54,7 +54,7 @@ func (f *FunctionURL) Stop() {
 	}
 }
 
-// allowsPush goes by the last entry for the variable, as a process does.
+// allowsPush uses the variable's last entry in the environment, as a process does.
 func allowsPush(env []string) (allowed bool) {
 	for _, entry := range env {
 		if origins, ok := strings.CutPrefix(entry, "DIBSQ_PUSH_ALLOW="); ok {

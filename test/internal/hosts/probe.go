@@ -46,7 +46,7 @@ func (b Bundle) Probed(t testing.TB) Bundle {
 	return probed
 }
 
-// Insides is what probe.js reports.
+// Insides is the Worker's internal state, as probe.js reports it.
 type Insides struct {
 	// Addressed are the names of the objects that the Worker has called.
 	Addressed []string

@@ -56,7 +56,7 @@ func (r *Reactor) route(args *arguments) ([]driver.Value, error) {
 	return appendReply(append([]driver.Value{nil, oneIf(r.pushWasSet)}, r.polls.wait[:]...), reply), nil
 }
 
-// refuse words the host's own refusal in the request's dialect. It needs no settings and no database.
+// refuse formats the host's own refusal in the request's dialect. It needs no settings and no database.
 func refuse(args *arguments) ([]driver.Value, error) {
 	var cause error
 	switch reason := next[string](args); reason {

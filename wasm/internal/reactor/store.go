@@ -34,7 +34,7 @@ type hostStore struct {
 	db *sql.DB
 	// writes counts the writes of the current call.
 	writes int
-	// closedBy, unless nil, is why the current call may not use the database.
+	// closedBy, unless nil, is the error that the current call gets instead of using the database.
 	closedBy error
 }
 

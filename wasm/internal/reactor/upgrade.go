@@ -73,8 +73,8 @@ func (s *hostStore) migrateStep() (left int64, err error) {
 		}
 		return failure
 	})
-	// The host has not undone a failed step yet, so MigrateStep may have taken
-	// its first half for another process's progress, and reported no error.
+	// The host has not rolled a failed step back yet, so MigrateStep may have mistaken
+	// the step's partial work for another process's progress, and reported no error.
 	if err == nil {
 		err = failure
 	}

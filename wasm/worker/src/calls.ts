@@ -6,7 +6,7 @@ import { encode, type Value } from "./values";
 export interface Reply {
   status: number;
   body: Uint8Array | null;
-  /** A name and a value for each. */
+  /** Each header is a pair of its name and its value. */
   headers: string[][];
 }
 
@@ -38,7 +38,7 @@ export function pairsOf(texts: Value[]): Reply["headers"] {
   return pairs;
 }
 
-/** Has the module word a refusal in the request's dialect. The reason is a BodyRefusal, or the message of a 500. */
+/** Has the module format a refusal in the request's dialect. The reason is a BodyRefusal, or the message of a 500. */
 export function refusal(call: Uint8Array, reason: string): Reply {
   return replyOf(callModule(noDatabase, ["refuse", reason], call).values);
 }

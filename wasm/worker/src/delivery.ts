@@ -28,7 +28,7 @@ export function pushOf(values: Value[]): Push {
 }
 
 export async function deliver(database: Database, push: Push): Promise<void> {
-  // The reason of an abort is the ending that the module is told.
+  // An abort's reason is passed to the module as the push's ending.
   const request = new AbortController();
   const deadline = setTimeout(() => request.abort("timed-out"), push.timeout);
   const keeper = new LeaseKeeper(database, push.lease, () => request.abort("the lease was lost"));

@@ -10,7 +10,7 @@ export type RunSQL = (query: string, args: Value[]) => Value[];
 /** For the calls that use no database. */
 export const noDatabase: RunSQL = () => ["this call has no database"];
 
-/** Count messages of a queue become visible after some milliseconds. */
+/** Announces that `count` messages of a queue become visible after a delay in milliseconds. */
 export interface Announcement {
   queue: string;
   count: number;

@@ -1,4 +1,4 @@
-// Decides when one object may start pushes. What to push, and what a reply means, is the module's to decide.
+// Decides when one object may start pushes. The module decides what to push, and what a reply means.
 
 import type { Database } from "./database";
 import { deliver, pushOf } from "./delivery";
@@ -44,7 +44,10 @@ export class Pushes {
     return this.#open.length > 0 ? Math.min(due, Date.now() + HEARTBEAT_MILLISECONDS) : due;
   }
 
-  /** Learns whether push is used. What #fill found out is kept, since it allows for messages that could not be leased. */
+  /**
+   * Asks the module whether any queue has a push, and returns when one is next due. A
+   * time known from #fill wins, because it allows for messages that could not be leased.
+   */
   #ask(known: number | undefined): number {
     const [due, used] = this.database.call(["next-push"]).values as [number | null, number];
     this.used = used === 1;

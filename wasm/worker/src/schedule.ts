@@ -4,7 +4,7 @@ export const NEVER = Number.POSITIVE_INFINITY;
 
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 300_000;
-/** A message may expire later than an alarm can be set for. */
+/** The furthest ahead that an alarm is set. A message may expire later than the platform allows for an alarm. */
 const FURTHEST_ALARM = 30 * 24 * 3600 * 1000;
 /** An alarm that is this late may have been given up on by the platform. */
 const OVERDUE_ALARM = 60_000;
@@ -33,7 +33,7 @@ export class Chore {
 /** Makes the alarm ring by the time that dueAt returns, or removes it if that is NEVER. */
 export async function setAlarm(storage: DurableObjectStorage, dueAt: () => number): Promise<void> {
   const alarm = await storage.getAlarm();
-  // The time is asked for only now, since other requests may have run during that wait.
+  // dueAt is called only after that await, since other requests may have changed its answer meanwhile.
   const [due, now] = [dueAt(), Date.now()];
   if (due === NEVER) {
     if (alarm !== null) await storage.deleteAlarm();

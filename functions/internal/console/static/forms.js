@@ -82,7 +82,7 @@ export async function dialog(title, action, content) {
   const cancel = button("Cancel", () => element.close());
   const working = h("span", { className: "muted", role: "status" });
 
-  /** A request that has been sent cannot be called back, so the dialog must not offer to. @param {boolean} sent */
+  /** A request that has been sent cannot be cancelled, so the dialog must not offer to. @param {boolean} sent */
   const setSent = (sent) => {
     cancel.hidden = sent;
     working.textContent = sent ? "Waiting for the server…" : "";

@@ -42,7 +42,7 @@ function sumOf(queues) {
   return sum;
 }
 
-/** What a user who may not list queues gets instead. */
+/** Shown in place of the list to a user who may not list queues. */
 function openByName() {
   const why = h("p");
   const open = form(
