@@ -21,7 +21,8 @@ type dialects []wire.Dialect
 
 func (h *Handler) newDialects(config Config) dialects {
 	queues, accounts := h.queues, h.accounts
-	jsonAPI := &api.Dialect{Queues: queues.Under(api.Rules), Accounts: accounts, Push: h.pusher}
+	amazon := sqs.New(queues, accounts)
+	jsonAPI := &api.Dialect{Queues: queues.Under(api.Rules), Accounts: accounts, Push: h.pusher, CheckAttributes: amazon.CheckAttributes}
 	if hooks := config.Testing; hooks != nil {
 		jsonAPI.Reset = hooks.Reset
 		jsonAPI.Advance = func(d time.Duration) error {
@@ -33,7 +34,7 @@ func (h *Handler) newDialects(config Config) dialects {
 		jsonAPI,
 		health{h},
 		console.Console{Public: publicCredentials(accounts)},
-		sqs.New(queues, accounts),
+		amazon,
 		mns.New(queues, accounts),
 		// Azure's requests have no mark of their own, so it comes last and takes the rest.
 		azure.New(queues, accounts, config.LeasePastExpiry),

@@ -175,3 +175,12 @@ func TestALongListOfQueuesIsWhole(t *testing.T) {
 		require.Equal(t, names, listed)
 	}
 }
+
+// System properties do not count against a queue's limit, but they do make the statement that stores a batch larger.
+func TestSystemPropertiesCountTowardsABatch(t *testing.T) {
+	r := newRig(t, functions.Config{})
+	message := `{"body": "", "properties": [{"name": "n", "type": "STRING", "system": true, "value": "` + strings.Repeat("x", 60_000) + `"}]}`
+	messages := `"messages": [` + strings.Repeat(message+",", 19) + message + `]}`
+	require.Equal(t, 413, r.api("POST", "jobs/batch", "{"+messages).Code)
+	require.Equal(t, 413, r.api("POST", "jobs/import", `{"source": "s", "first": 0, `+messages).Code)
+}

@@ -2,8 +2,9 @@
 -- receives and a fresh retention. A move never brings an expiry forward.
 --
 -- chosen is a JSON list of [id, token], without spaces. A message that has been
--- leased or changed since the caller read it stays. A grouped one joins the end of
--- its group, and its place in the text of the list gives its place there.
+-- leased or changed since the caller read it stays, and with `whole` all the others
+-- stay too, so that none gets ahead of an older one of its group. A grouped one
+-- joins the end of its group, and its place in the text of the list gives its place there.
 -- name: MessagesMoveIfUnchanged :many
 UPDATE messages_v2
 SET storage_id = (SELECT t.storage_id FROM queues_v2 AS t WHERE t.account = sqlc.arg(account) AND t.name = sqlc.arg(target)),
@@ -34,6 +35,11 @@ WHERE id IN (
           FROM queues_v2 AS q
           JOIN queues_v2 AS t ON t.account = q.account AND t.name = sqlc.arg(target)
           WHERE q.account = sqlc.arg(account) AND q.name = CAST(sqlc.arg(queue) AS TEXT)))
+  AND (CAST(sqlc.arg(whole) AS INTEGER) = 0 OR json_array_length(CAST(sqlc.arg(chosen) AS TEXT)) = (
+    SELECT count(*)
+    FROM json_each(CAST(sqlc.arg(chosen) AS TEXT)) AS r
+    CROSS JOIN messages_v2 AS m
+    WHERE m.id = r.value ->> 0 AND m.token = unhex(r.value ->> 1) AND m.visible_at <= CAST(sqlc.arg(now) AS INTEGER)))
 RETURNING sequence;
 
 -- The messages of every queue that have a verdict and are visible. Those of a purged queue have no name.

@@ -94,7 +94,8 @@ RETURNING id, uuid, receive_count, token, sequence;
 
 -- Read only after one of the above has missed, to tell why. No row means that there is no such queue.
 -- name: MessageGetLease :one
-SELECT q.max_message_bytes, m.token, m.receive_count, m.waiting, m.visible_at, m.expires_at, m.sent_at, m.received_at
+SELECT q.max_message_bytes, m.token, m.receive_count, m.waiting, m.visible_at, m.expires_at, m.sent_at, m.received_at,
+       m.verdict, m.sequence
 FROM queues_v2 AS q
 LEFT JOIN messages_v2 AS m
     ON m.id = sqlc.arg(id) AND m.uuid = sqlc.arg(uuid) AND m.storage_id = q.storage_id

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/functions"
+	"github.com/dibsq/dibsq/sql/sqlite"
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
@@ -158,6 +160,9 @@ func TestAPolicyThatDeniesIsRefusedInARealAccount(t *testing.T) {
 		require.Contains(t, fails(t, set(q, policy), 400, "InvalidAttributeValue"), "does not enforce")
 		fails(t, q.Request("CreateQueue", input{"QueueName": "new", "Attributes": policy}), 400, "InvalidAttributeValue")
 		succeeds(t, set(dev, policy))
+		throughJSON := q.Target.APIRequest("PATCH", "/"+q.Name, fmt.Sprintf(`{"attributes": {"Policy": %q}}`, policy["Policy"]))
+		throughJSON.SetBasicAuth(production.Name, production.Keys[0])
+		require.Contains(t, harness.Do(t, throughJSON).Body, "does not enforce")
 	}
 	succeeds(t, set(q, attributes{"Policy": `{"Statement":{"Effect":"Allow"}}`}))
 }
@@ -184,6 +189,25 @@ func TestAWorkerMayOnlyConsume(t *testing.T) {
 	fails(t, nobody.Delete(handle), 403, denied)
 	require.Equal(t, "0 1 0", counts(t, asUser(t, q, "reader")))
 	succeeds(t, worker.Delete(handle))
+}
+
+func TestSQSGivesAPolicyNoPowerThatItLacksElsewhere(t *testing.T) {
+	t.Parallel()
+	dev := functions.DevAccount()
+	db, err := sqlite.Open(t.Context(), ":memory:")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	handler, err := functions.New(functions.Config{Accounts: []functions.Account{dev}, Users: []functions.User{{
+		Account: dev.Name, Name: "narrow", Secret: "secret",
+		Policy: []byte(`{"Version":"1","Statement":{"Effect":"Allow","Action":["mns:ReceiveMessage","mns:GetQueueAttributes"],"Resource":"*"}}`),
+	}}}, db)
+	require.NoError(t, err)
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	narrow := as(standard(t, harness.At(t, server.URL).SQS(), nil), dev.Name+".narrow", "secret")
+	succeeds(t, narrow.Call("ReceiveMessage", nil))
+	require.Contains(t, fails(t, narrow.Call("ReceiveMessage", input{"VisibilityTimeout": 0}), 403, denied), "mns:ChangeMessageVisibility")
+	require.Contains(t, fails(t, narrow.Call("ListDeadLetterSourceQueues", nil), 403, denied), "mns:ListQueue")
 }
 
 func TestAUserCannotRouteMessagesPastItsPolicy(t *testing.T) {

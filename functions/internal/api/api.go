@@ -22,6 +22,8 @@ type Dialect struct {
 	Queues   *queue.Service
 	Accounts *account.Directory
 	Push     Pusher
+	// CheckAttributes holds a queue's attributes to the rules of the dialect that reads them.
+	CheckAttributes func(account string, attributes map[string]string) error
 	// Advance and Reset are set only on a test server.
 	Advance func(time.Duration) error
 	Reset   func(context.Context) error

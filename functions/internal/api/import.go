@@ -30,9 +30,9 @@ func (r *request) importMessages() (err error) {
 				return err
 			}
 		}
-		size += messages[i].Size()
+		size += messages[i].Weight()
 	}
-	if size > apiv1.MaxImportBytes {
+	if size > apiv1.MaxImportBytes && len(messages) > 1 {
 		return tooLarge(apiv1.MaxImportBytes)
 	}
 	next, stored, err := r.Queues.Import(r.ctx, r.ref(), ask.Source, ask.First, messages)

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/dibsq/dibsq/functions/internal/account"
 	"github.com/dibsq/dibsq/functions/internal/queue"
@@ -37,9 +38,10 @@ func (r *request) getPush() error {
 	if err != nil {
 		return err
 	}
-	// Whoever has the secret can forge pushes.
+	// The secret would let a reader forge pushes, the URL's query may hold a token, and a receiver's reply may quote a message.
 	if r.may(account.ManagePush) != nil {
-		push.Secret, push.SecondSecret = "", ""
+		address, _, _ := strings.Cut(*push.URL, "?")
+		push.URL, push.Secret, push.SecondSecret, push.Status.LastError = &address, "", "", ""
 	}
 	return r.reply(http.StatusOK, push)
 }

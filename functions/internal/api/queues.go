@@ -71,7 +71,7 @@ func (r *request) readSettings(permission account.Permission) (s apiv1.Settings,
 		return s, change, err
 	}
 	s.Metadata, err = cleanMetadata(s.Metadata)
-	err = cmp.Or(err, queue.CheckLabels("tags", s.Tags), queue.CheckLabels("attributes", s.Attributes))
+	err = cmp.Or(err, queue.CheckLabels("tags", s.Tags), queue.CheckLabels("attributes", s.Attributes), r.CheckAttributes(r.Account, s.Attributes))
 	return s, queue.Change{
 		Lease: s.LeaseSeconds, Delay: s.DelaySeconds, Retention: lifetimeFrom(s.RetentionSeconds), Wait: s.WaitSeconds, Dedup: s.DedupSeconds,
 		MaxMessageBytes: s.MaxMessageBytes, MaxReceives: s.MaxReceives, DeadLetterQueue: s.DeadLetterQueue,
@@ -90,7 +90,8 @@ func (r *request) authorizeDeadLetters(current queue.Settings, change *queue.Cha
 		return err
 	}
 	change.MaxReceives, change.DeadLetterQueue = &settings.MaxReceives, &settings.DeadLetterQueue
-	if settings.MaxReceives == 0 {
+	// Even without a limit on receives, the queue that is named takes the rejected messages.
+	if settings.MaxReceives == 0 && (settings.DeadLetterQueue == "" || settings.DeadLetterQueue == current.DeadLetterQueue) {
 		return nil
 	}
 	return cmp.Or(r.may(account.GiveDeadLetters), r.Authorize(r.caller, settings.DeadLetterQueue, false, account.TakeDeadLetters))

@@ -47,7 +47,7 @@ func serveUser(t *testing.T, actions ...string) func(request string) *httptest.R
 		return reply
 	}
 	require.Equal(t, http.StatusCreated, call(dev.Name, dev.Keys[0], "PUT queues/q").Code)
-	require.Equal(t, http.StatusOK, call(dev.Name, dev.Keys[0], `PUT queues/q/push {"url": "http://127.0.0.1:9/", "paused": true}`).Code)
+	require.Equal(t, http.StatusOK, call(dev.Name, dev.Keys[0], `PUT queues/q/push {"url": "http://127.0.0.1:9/?token=private", "paused": true}`).Code)
 	var sent apiv1.Sent
 	require.NoError(t, json.Unmarshal(call(dev.Name, dev.Keys[0], `POST queues/q/messages {"body": "a"}`).Body.Bytes(), &sent))
 	return func(request string) *httptest.ResponseRecorder {
@@ -74,6 +74,7 @@ func TestEachCallNeedsExactlyItsDocumentedRights(t *testing.T) {
 		`POST queues/q/purge`:                               "DeleteQueue DeleteMessage",
 		`DELETE queues/q`:                                   "DeleteQueue",
 		`PUT queues/q/push {"paused": true}`:                "SetQueueAttributes ReceiveMessage DeleteMessage",
+		`PATCH queues/q {"dead_letter_queue": "other"}`:     "SetQueueAttributes ReceiveMessage DeleteMessage CreateQueue SendMessage",
 		`DELETE queues/q/push`:                              "SetQueueAttributes ReceiveMessage DeleteMessage",
 		`GET queues/q/push`:                                 "GetQueueAttributes",
 		`POST queues/q/messages {"body": "a"}`:              "SendMessage",
@@ -113,6 +114,7 @@ func TestOnlyWhoeverMaySetAPushSeesItsSecret(t *testing.T) {
 		reply := serveUser(t, without(action)...)("GET queues/q/push")
 		require.Equal(t, http.StatusOK, reply.Code)
 		require.NotContains(t, reply.Body.String(), "whsec_", "without %s", action)
+		require.NotContains(t, reply.Body.String(), "private", "without %s", action)
 	}
 }
 

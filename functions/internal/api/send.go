@@ -48,9 +48,9 @@ func (r *request) sendBatch() (err error) {
 		if drafts[i], err = r.draftFrom(message); err != nil {
 			return invalid("messages[%d]: %s", i, err)
 		}
-		size += drafts[i].Size()
+		size += drafts[i].Weight()
 	}
-	if size > apiv1.MaxBatchBytes {
+	if size > apiv1.MaxBatchBytes && len(drafts) > 1 {
 		return tooLarge(apiv1.MaxBatchBytes)
 	}
 	outcomes, err := r.Queues.Send(r.ctx, r.ref(), drafts...)

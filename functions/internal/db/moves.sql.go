@@ -101,6 +101,11 @@ WHERE id IN (
           FROM queues_v2 AS q
           JOIN queues_v2 AS t ON t.account = q.account AND t.name = ?2
           WHERE q.account = ?1 AND q.name = CAST(?6 AS TEXT)))
+  AND (CAST(?7 AS INTEGER) = 0 OR json_array_length(CAST(?4 AS TEXT)) = (
+    SELECT count(*)
+    FROM json_each(CAST(?4 AS TEXT)) AS r
+    CROSS JOIN messages_v2 AS m
+    WHERE m.id = r.value ->> 0 AND m.token = unhex(r.value ->> 1) AND m.visible_at <= CAST(?3 AS INTEGER)))
 RETURNING sequence
 `
 
@@ -111,14 +116,16 @@ type MessagesMoveIfUnchangedParams struct {
 	Chosen  string
 	Dead    int64
 	Queue   string
+	Whole   int64
 }
 
 // Moves messages to target, as dead letters or back again, with a new receipt, no
 // receives and a fresh retention. A move never brings an expiry forward.
 //
 // chosen is a JSON list of [id, token], without spaces. A message that has been
-// leased or changed since the caller read it stays. A grouped one joins the end of
-// its group, and its place in the text of the list gives its place there.
+// leased or changed since the caller read it stays, and with `whole` all the others
+// stay too, so that none gets ahead of an older one of its group. A grouped one
+// joins the end of its group, and its place in the text of the list gives its place there.
 func (q *Queries) MessagesMoveIfUnchanged(ctx context.Context, arg MessagesMoveIfUnchangedParams) ([]*int64, error) {
 	rows, err := q.db.QueryContext(ctx, messagesMoveIfUnchanged,
 		arg.Account,
@@ -127,6 +134,7 @@ func (q *Queries) MessagesMoveIfUnchanged(ctx context.Context, arg MessagesMoveI
 		arg.Chosen,
 		arg.Dead,
 		arg.Queue,
+		arg.Whole,
 	)
 	if err != nil {
 		return nil, err

@@ -50,7 +50,8 @@ func (q *Queries) MessageDeleteIfReceipt(ctx context.Context, arg MessageDeleteI
 }
 
 const messageGetLease = `-- name: MessageGetLease :one
-SELECT q.max_message_bytes, m.token, m.receive_count, m.waiting, m.visible_at, m.expires_at, m.sent_at, m.received_at
+SELECT q.max_message_bytes, m.token, m.receive_count, m.waiting, m.visible_at, m.expires_at, m.sent_at, m.received_at,
+       m.verdict, m.sequence
 FROM queues_v2 AS q
 LEFT JOIN messages_v2 AS m
     ON m.id = ?1 AND m.uuid = ?2 AND m.storage_id = q.storage_id
@@ -73,6 +74,8 @@ type MessageGetLeaseRow struct {
 	ExpiresAt       *int64
 	SentAt          *int64
 	ReceivedAt      *int64
+	Verdict         *string
+	Sequence        *int64
 }
 
 // Read only after one of the above has missed, to tell why. No row means that there is no such queue.
@@ -93,6 +96,8 @@ func (q *Queries) MessageGetLease(ctx context.Context, arg MessageGetLeaseParams
 		&i.ExpiresAt,
 		&i.SentAt,
 		&i.ReceivedAt,
+		&i.Verdict,
+		&i.Sequence,
 	)
 	return i, err
 }

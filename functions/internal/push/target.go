@@ -54,6 +54,10 @@ func targetOf(p queue.Push) (target, error) {
 }
 
 func (d *Dispatcher) load(ctx context.Context, ref queue.Ref) (target, error) {
+	// Sweeps wake the queues of every account in the database, also of one that this server has no keys to sign for.
+	if d.Accounts.Account(ref.Account) == nil {
+		return target{}, queue.ErrNoPush
+	}
 	p, err := d.Queues.GetPush(ctx, ref)
 	if err != nil {
 		return target{}, err

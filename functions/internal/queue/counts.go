@@ -105,8 +105,8 @@ func (s *Service) countOnce(ctx context.Context, account string, names []string,
 		rows, err := tx.QueuesCount(tx.ctx, db.QueuesCountParams{Account: account, Names: jsonText(names), Now: tx.now, ExactUpTo: exactUpTo})
 		for i := 0; i < len(rows) && err == nil; i++ {
 			row, ref := rows[i], Ref{account, rows[i].Name}
-			c := Counts{Ready: row.Ready, Leased: row.Leased, Delayed: row.Delayed, OldestAge: tx.ageOf(row.OldestSentAt)}
-			if c.Waiting = row.Live - c.Total(); c.Waiting > 0 && row.RowCount > row.Live {
+			c := tx.countsFrom(row)
+			if c.Waiting > 0 && row.RowCount > row.Live {
 				stale[row.StorageID] = ref
 			}
 			if row.Deep != 0 {
@@ -119,12 +119,22 @@ func (s *Service) countOnce(ctx context.Context, account string, names []string,
 	return counts, stale, err
 }
 
+func (tx session) countsFrom(row db.QueuesCountRow) Counts {
+	c := Counts{Ready: row.Ready, Leased: row.Leased, Delayed: row.Delayed, OldestAge: tx.ageOf(row.OldestSentAt)}
+	c.Waiting = row.Live - c.Total()
+	return c
+}
+
 // estimate splits a deep queue's tally between the states. It is exact, expired
 // messages aside, unless both the hidden and the visible ones outnumber the sample.
 func (tx session) estimate(ref Ref, storageID int64) (Counts, error) {
 	row, err := tx.QueueEstimate(tx.ctx, db.QueueEstimateParams{Account: ref.Account, Queue: ref.Name, StorageID: storageID, Now: tx.now, Count: exactUpTo})
-	if errors.Is(err, sql.ErrNoRows) {
-		return Counts{}, errors.New("the queue was drained during the request")
+	if errors.Is(err, sql.ErrNoRows) { // the queue has just become shallow, and lost its tally
+		rows, err := tx.QueuesCount(tx.ctx, db.QueuesCountParams{Account: ref.Account, Names: jsonText([]string{ref.Name}), Now: tx.now, ExactUpTo: maxRowKey})
+		if len(rows) == 0 {
+			return Counts{}, err
+		}
+		return tx.countsFrom(rows[0]), err
 	}
 	free, hidden := row.Total-row.Waiting, row.Hidden
 	if hidden == exactUpTo && row.Visible < exactUpTo {

@@ -35,6 +35,15 @@ func (d Draft) Size() int64 {
 	return int64(size)
 }
 
+// Weight is about what a draft adds to a statement and to the store, system properties included.
+func (d Draft) Weight() int64 {
+	weight := len(d.Body)
+	for _, p := range d.Properties {
+		weight += p.size()
+	}
+	return int64(weight)
+}
+
 func (d Draft) check(limits *Limits) error {
 	return cmp.Or(
 		checkText("the text", d.Body), PriorityRange.Check(d.Priority), limits.Delay.Check(d.Delay), TTLRange.Check(d.TTL),

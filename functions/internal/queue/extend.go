@@ -51,7 +51,7 @@ type Lease struct {
 	DeadLettered bool
 }
 
-// swap is an extension on its way to the store, and then its outcome.
+// swap holds the arguments of one extension's statement, and its outcome once that has run.
 type swap struct {
 	Extension
 	rules *Rules
@@ -81,11 +81,32 @@ func (s *Service) Extend(ctx context.Context, ref Ref, e Extension) (Lease, erro
 	if err := e.check(&s.ruled().Limits); err != nil {
 		return Lease{}, err
 	}
+	if e.Body != nil && len(*e.Body) > uncheckedBodyBytes {
+		if err := s.checkRoomBesideProperties(ctx, ref, e); err != nil {
+			return Lease{}, err
+		}
+	}
 	swaps := []swap{s.newSwap(e)}
 	if err := s.runSwaps(ctx, ref, swaps); err != nil || swaps[0].refusal != nil {
 		return Lease{}, cmp.Or(err, swaps[0].refusal)
 	}
 	return Lease{Receipt: swaps[0].next, Until: time.UnixMilli(swaps[0].until), DeadLettered: swaps[0].doomed}, nil
+}
+
+// uncheckedBodyBytes is the largest new body that is taken without a look at the message's
+// properties. So a message can pass MaxMessageBytes by this much, and no more.
+const uncheckedBodyBytes = 64 << 10
+
+// checkRoomBesideProperties can read before the swap, since properties never change.
+func (s *Service) checkRoomBesideProperties(ctx context.Context, ref Ref, e Extension) error {
+	m, err := s.Find(ctx, ref, messageID(e.Receipt.row, e.Receipt.message))
+	switch {
+	case errors.Is(err, ErrNoMessage):
+		return nil // the swap refuses the receipt
+	case err == nil && (Draft{Body: *e.Body, Properties: m.Properties}).Size() > MaxMessageBytes:
+		return &TooLargeError{Limit: MaxMessageBytes}
+	}
+	return err
 }
 
 // ExtendAll is Extend for a batch, in one turn on the store. It returns an outcome for each extension.
@@ -131,8 +152,9 @@ func (s *Service) Reject(ctx context.Context, ref Ref, receipt Receipt, report s
 	return target, err
 }
 
-// runSwaps sends the swaps again if the store's reply is lost, which is safe since each
-// knows its result by the next token. One that keeps its receipt cannot, and might undo a later change.
+// runSwaps retries if the store's reply is lost. That is safe, because a row that holds
+// the next token shows that the swap has already run. A swap that keeps its receipt leaves
+// no such sign, so it is not retried: a second run could undo someone else's change.
 func (s *Service) runSwaps(ctx context.Context, ref Ref, swaps []swap) error {
 	var unknown error // the first failure, which may have left the swaps applied
 	attempts := swapAttempts
@@ -214,8 +236,16 @@ func (w *swap) giveUp(tx session, ref Ref, asked demands) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return w.explainGiveUp(tx, ref, asked)
 	}
-	if w.until, w.doomed = row.VisibleAt, row.Verdict != nil; err != nil || !w.doomed {
+	if err != nil {
 		return err
+	}
+	return w.finishGiveUp(tx, ref, row)
+}
+
+// finishGiveUp moves a message that the statement has left with a verdict.
+func (w *swap) finishGiveUp(tx session, ref Ref, row db.MessageGiveUpIfReceiptRow) error {
+	if w.until, w.doomed = row.VisibleAt, row.Verdict != nil && row.VisibleAt <= tx.now; !w.doomed {
+		return nil
 	}
 	q, err := tx.queue(ref)
 	if err == nil {
@@ -224,7 +254,8 @@ func (w *swap) giveUp(tx session, ref Ref, asked demands) error {
 	return err
 }
 
-// explainGiveUp takes a row that holds the next token for the work of an earlier try, whose reply was lost.
+// explainGiveUp tells why the statement missed. If the row already holds the next token,
+// an earlier try succeeded and its reply was lost, so this one succeeds too.
 func (w *swap) explainGiveUp(tx session, ref Ref, asked demands) error {
 	row, err := tx.leaseOf(ref, w.Receipt)
 	switch {
@@ -233,7 +264,7 @@ func (w *swap) explainGiveUp(tx session, ref Ref, asked demands) error {
 	case err != nil:
 		return err
 	case w.next.isTokenOf(row):
-		w.until = *row.VisibleAt
+		return w.finishGiveUp(tx, ref, db.MessageGiveUpIfReceiptRow{VisibleAt: *row.VisibleAt, Verdict: row.Verdict, Sequence: row.Sequence})
 	default:
 		w.refusal, err = refusalOf(row, w.Receipt, asked, tx.now)
 		return err

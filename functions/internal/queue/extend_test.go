@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -108,4 +109,24 @@ func TestRepairByID(t *testing.T) {
 		r.send(jobs, Draft{Body: "may get the same key"})
 		require.ErrorIs(t, r.Remove(r.ctx, jobs, m.ID, true), ErrNoMessage)
 	}
+}
+
+func TestANewBodyMustFitBesideTheProperties(t *testing.T) {
+	r := newRig(t, Rules{})
+	half := strings.Repeat("x", MaxMessageBytes/2)
+	m := r.send(jobs, Draft{Properties: []Property{{Name: "n", Type: "STRING", Value: half}}})[0]
+	_, err := r.Extend(r.ctx, jobs, Extension{Receipt: m.Receipt, Body: &half})
+	require.ErrorAs(t, err, new(*TooLargeError))
+	r.extend(Extension{Receipt: m.Receipt, Body: new(half[len("nSTRING"):])})
+}
+
+func TestARetryFinishesAFailureThatWasCutOffBeforeItsMove(t *testing.T) {
+	r := newRig(t, Rules{})
+	r.limitReceives(jobs, 1)
+	r.send(jobs, Draft{})
+	ask := Extension{Receipt: r.receive(jobs, 1)[0].Receipt, Seconds: 60, RequestID: "id", Error: new("failed")}
+	next := ask.Receipt.successor(ask)
+	r.number(fmt.Sprintf("UPDATE messages_v2 SET token = x'%x', visible_at = sent_at RETURNING id", next.token))
+	require.True(t, r.extend(ask).DeadLettered)
+	require.Equal(t, Counts{Ready: 1}, r.counts(poison))
 }

@@ -131,3 +131,16 @@ func TestAnAttemptIDRepeatsAReceiveThatIsUnchanged(t *testing.T) {
 	r.extend(Extension{Receipt: first[2].Receipt, Seconds: 100})
 	require.Empty(t, receive())
 }
+
+func TestARedriveLeavesAGroupWhoseOldestIsLeasedAtTheLastMoment(t *testing.T) {
+	r := newRig(t, Rules{})
+	r.create(poison)
+	r.send(poison, grouped("a1", "a2", "b1")...)
+	r.beforeWrite = func() { r.receive(poison, 1) }
+	for cursor, first := "", true; first || cursor != ""; first = false {
+		page, err := r.Redrive(r.ctx, poison, Redrive{To: jobs.Name, Cursor: cursor, Allow: allowAll})
+		require.NoError(t, err)
+		cursor = page.Next
+	}
+	require.Equal(t, []string{"b1"}, r.drain(jobs))
+}

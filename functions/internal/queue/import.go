@@ -61,9 +61,7 @@ func (s *Service) Import(ctx context.Context, ref Ref, source string, first int6
 	if err != nil {
 		return 0, 0, err
 	}
-	for _, at := range visibleAt {
-		s.announce(ref, 1, at)
-	}
+	s.announceAll(ref, visibleAt)
 	return next, len(visibleAt), nil
 }
 
@@ -126,7 +124,7 @@ func (m Imported) row(content *[]byte, place int) (importRow, error) {
 			faults = append(faults, InvalidError("a dead letter's reason is max-receives or rejected, and its receive count is not negative"))
 		}
 	}
-	if m.Size() > MaxMessageBytes {
+	if m.Size() > MaxMessageBytes+uncheckedBodyBytes {
 		faults = append(faults, &TooLargeError{Limit: MaxMessageBytes})
 	}
 	if err := cmp.Or(faults...); err != nil {

@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,12 +45,13 @@ func (s *Service) redrive(ctx context.Context, ref Ref, r Redrive, count int) (r
 		return Redriven{}, err
 	}
 	var movable []db.Message
+	var samePage string
 	err = s.read(ctx, func(tx session) (err error) {
 		if len(r.IDs) > 0 {
 			movable, err = tx.messagesByID(ref, r.IDs...)
 			result.Skipped = len(movable)
 		} else {
-			movable, result, err = tx.redrivePage(ref, r.Cursor, count)
+			movable, result, samePage, err = tx.redrivePage(ref, r.Cursor, count)
 		}
 		return err
 	})
@@ -69,13 +71,25 @@ func (s *Service) redrive(ctx context.Context, ref Ref, r Redrive, count int) (r
 		}
 	}
 	for _, target := range targets {
+		entries := byTarget[target]
+		whole := len(r.IDs) == 0 && slices.ContainsFunc(entries, func(e entry) bool { return e.GroupID != nil })
 		var moved, grouped int
+		var raced bool
 		err := s.write(ctx, func(tx session) (err error) {
-			moved, grouped, err = tx.move(ref, target, byTarget[target], false)
+			if moved, grouped, err = tx.move(ref, target, entries, moveOptions{whole: whole}); err != nil || !whole || moved > 0 {
+				return err
+			}
+			_, err = tx.queue(Ref{ref.Account, target})
+			if raced = err == nil; errors.Is(err, ErrNoQueue) {
+				return nil
+			}
 			return err
 		})
 		if err != nil {
 			return Redriven{}, err
+		}
+		if raced { // one of them has changed, and reading the page again shows what that holds back
+			return Redriven{Moved: result.Moved, Next: samePage}, nil
 		}
 		result.Moved, result.Skipped = result.Moved+moved, result.Skipped-moved
 		s.wake(Ref{ref.Account, target}, moved)
@@ -84,19 +98,22 @@ func (s *Service) redrive(ctx context.Context, ref Ref, r Redrive, count int) (r
 	return result, nil
 }
 
-// redrivePage returns the movable messages of a page, and a result in which all of the page is still skipped.
-func (tx session) redrivePage(ref Ref, after string, count int) (movable []db.Message, result Redriven, err error) {
+// redrivePage returns the movable messages of a page, a result in which all of the page is
+// still skipped, and the cursor that leads to this page again.
+func (tx session) redrivePage(ref Ref, after string, count int) (movable []db.Message, result Redriven, samePage string, err error) {
 	// Format 1 walked in delivery order. Its cursor starts the walk again, which is harmless since what moved is gone.
 	if old, err := parseCursor(after); err == nil && old.leg == inOrder {
 		after = cursor{leg: byExpiry, startedAt: old.startedAt}.String()
 	}
 	w, err := newWalk(ref, Filter{Ordered: true}, after)
 	if err != nil {
-		return nil, Redriven{}, err
+		return nil, Redriven{}, "", err
 	}
+	w.at.startedAt = cmp.Or(w.at.startedAt, tx.now)
+	samePage = w.at.String()
 	stops, err := w.next(tx, count)
 	if err != nil {
-		return nil, Redriven{}, err
+		return nil, Redriven{}, "", err
 	}
 	rows, err := tx.rowsAt(ref, stops)
 	var heldBack string // the group whose later messages must stay, to keep its order
@@ -112,7 +129,7 @@ func (tx session) redrivePage(ref Ref, after string, count int) (movable []db.Me
 	if heldBack != "" && w.at.group == heldBack {
 		w.at.at = maxRowKey
 	}
-	return movable, Redriven{Skipped: len(rows), Next: w.cursor()}, err
+	return movable, Redriven{Skipped: len(rows), Next: w.cursor()}, samePage, err
 }
 
 func (s *Service) checkRedrive(ctx context.Context, ref Ref, r Redrive) error {

@@ -43,20 +43,28 @@ func (tx session) deleteExpired(queues map[int64]Ref) ([]removal, error) {
 // deadLetter moves used-up messages to target, which it creates if it is missing.
 func (tx session) deadLetter(ref Ref, target string, usedUp []entry) (r removal, err error) {
 	r = removal{from: ref, target: target}
-	if r.deadLettered, r.freed, err = tx.move(ref, target, usedUp, true); err == nil && r.deadLettered == 0 {
+	if r.deadLettered, r.freed, err = tx.move(ref, target, usedUp, moveOptions{dead: true}); err == nil && r.deadLettered == 0 {
 		if _, _, err = tx.create(Ref{ref.Account, target}, DefaultSettings, Labels{}); err == nil {
-			r.deadLettered, r.freed, err = tx.move(ref, target, usedUp, true)
+			r.deadLettered, r.freed, err = tx.move(ref, target, usedUp, moveOptions{dead: true})
 		}
 	}
 	return r, err
 }
 
+type moveOptions struct {
+	// dead makes dead letters of the messages. Otherwise they arrive as if sent anew.
+	dead bool
+	// whole moves none of them unless it can move all.
+	whole bool
+}
+
 // move moves those of the entries that are visible and unchanged to target. It
 // returns how many that were, and how many of them were grouped.
-func (tx session) move(ref Ref, target string, entries []entry, dead bool) (moved, grouped int, err error) {
+func (tx session) move(ref Ref, target string, entries []entry, how moveOptions) (moved, grouped int, err error) {
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(orZero(a.Sequence), orZero(b.Sequence)) })
 	sequences, err := tx.MessagesMoveIfUnchanged(tx.ctx, db.MessagesMoveIfUnchangedParams{
-		Account: ref.Account, Queue: ref.Name, Target: target, Now: tx.now, Chosen: tokenList(entries), Dead: flag(dead),
+		Account: ref.Account, Queue: ref.Name, Target: target, Now: tx.now, Chosen: tokenList(entries),
+		Dead: flag(how.dead), Whole: flag(how.whole),
 	})
 	for _, sequence := range sequences {
 		grouped += int(flag(sequence != nil))

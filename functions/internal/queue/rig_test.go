@@ -30,6 +30,8 @@ type rig struct {
 	woken         map[string]int
 	// loseReplies is how many more writes take effect and then fail.
 	loseReplies int
+	// beforeWrite, if set, runs once before the next write, as another client's call would.
+	beforeWrite func()
 }
 
 func newRig(t testing.TB, rules Rules) *rig { return newRigOn(t, ":memory:", rules) }
@@ -51,6 +53,10 @@ func (r *rig) Read(ctx context.Context, fn func(context.Context, store.DBTX) err
 }
 
 func (r *rig) Write(ctx context.Context, fn func(context.Context, store.DBTX) error) error {
+	if interfere := r.beforeWrite; interfere != nil {
+		r.beforeWrite = nil
+		interfere()
+	}
 	r.writes++
 	err := r.db.Write(ctx, fn)
 	if r.loseReplies > 0 {

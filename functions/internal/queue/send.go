@@ -45,7 +45,7 @@ func (s *Service) Send(ctx context.Context, ref Ref, drafts ...Draft) ([]Sent, e
 			sent[i].Message = Message{
 				Body: d.Body, Properties: d.Properties, Priority: valueOr(d.Priority, defaultPriority), Group: d.Group, DedupID: d.DedupID,
 			}
-			pending, size = append(pending, sending{d, newStoredID(), d.dedupKey(i), rules.MayExpireHidden, &sent[i]}), size+d.Size()
+			pending, size = append(pending, sending{d, newStoredID(), d.dedupKey(i), rules.MayExpireHidden, &sent[i]}), size+d.Weight()
 		}
 	}
 	if len(pending) == 0 {
@@ -56,11 +56,13 @@ func (s *Service) Send(ctx context.Context, ref Ref, drafts ...Draft) ([]Sent, e
 	if err := s.grow(ctx, size, func(tx session) error { return tx.send(ref, pending, insert) }); err != nil {
 		return nil, err
 	}
+	visibleAt := make([]int64, 0, len(sent))
 	for _, outcome := range sent {
 		if outcome.Err == nil && !outcome.Duplicate {
-			s.announce(ref, 1, outcome.VisibleAt.UnixMilli())
+			visibleAt = append(visibleAt, outcome.VisibleAt.UnixMilli())
 		}
 	}
+	s.announceAll(ref, visibleAt)
 	return sent, nil
 }
 
@@ -146,7 +148,7 @@ type extras struct {
 func batchOf(ref Ref, pending []sending) db.MessagesInsertParams {
 	var size int64
 	for _, p := range pending {
-		size += int64(len(p.id)) + p.Size()
+		size += int64(len(p.id)) + p.Weight()
 	}
 	content := make([]byte, 0, size)
 	var starts, bodySizes []int

@@ -3,7 +3,8 @@ package queue
 import (
 	"cmp"
 	"fmt"
-	"strings"
+
+	"github.com/dibsq/dibsq/internal/deadletter"
 )
 
 // Settings are a queue's limits, and its defaults for what a request leaves out.
@@ -79,8 +80,7 @@ func (s Settings) Settled(name string) (Settings, error) {
 func (q Queue) DeadLetterTarget() string { return deadLetterTarget(q.Name, q.Settings.DeadLetterQueue) }
 
 func deadLetterTarget(name, setting string) string {
-	stem := strings.TrimSuffix(name, fifoSuffix)
-	return cmp.Or(setting, stem+"-poison"+name[len(stem):])
+	return cmp.Or(setting, deadletter.DefaultQueue(name))
 }
 
 func checkDeadLetterName(name string) error {

@@ -22,6 +22,22 @@ func (s *Service) announce(ref Ref, count int, visibleAt int64) {
 	}
 }
 
+// announceAll tells of a batch in two calls at most, since a host may make a remote call for each.
+// The first of the delayed messages stands for them all, since the poll that it wakes learns of the next.
+func (s *Service) announceAll(ref Ref, visibleAt []int64) {
+	now, visible, soonest := s.Now().UnixMilli(), 0, int64(never)
+	for _, at := range visibleAt {
+		if at <= now {
+			visible++
+		} else {
+			soonest = min(soonest, at)
+		}
+	}
+	if s.wake(ref, visible); visible < len(visibleAt) {
+		s.announce(ref, len(visibleAt)-visible, soonest)
+	}
+}
+
 // wake tells the waiter that up to count messages are visible now.
 func (s *Service) wake(ref Ref, count int) {
 	if count > 0 {

@@ -72,13 +72,29 @@ func (r *request) readPolicy(text string) (*string, error) {
 		return nil, badAttribute(policyAttribute,
 			fmt.Sprintf("Must be a JSON policy of at most %d bytes and %d statements.", maxPolicyBytes, maxPolicyStatements))
 	}
-	dev := r.accounts.Development()
-	denies := slices.ContainsFunc(p.Statement, func(s statement) bool { return !strings.EqualFold(s.effect, "Allow") })
-	if denies && (dev == nil || dev.Account != r.Account) {
-		return nil, badAttribute(policyAttribute, "dibsq does not enforce a queue's Policy, so it takes only statements whose Effect is Allow. "+
-			"To deny something, use a user's policy in DIBSQ_USERS.")
+	if r.wouldIgnoreDeny(r.Account, p) {
+		return nil, badAttribute(policyAttribute, denyRefusal)
 	}
 	return &compact, nil
+}
+
+const denyRefusal = "dibsq does not enforce a queue's Policy, so it takes only statements whose Effect is Allow. " +
+	"To deny something, use a user's policy in DIBSQ_USERS."
+
+// wouldIgnoreDeny is never true of the development account, whose public key keeps nobody out in any case.
+func (d *Dialect) wouldIgnoreDeny(owner string, p policy) bool {
+	dev := d.accounts.Development()
+	denies := slices.ContainsFunc(p.Statement, func(s statement) bool { return !strings.EqualFold(s.effect, "Allow") })
+	return denies && (dev == nil || dev.Account != owner)
+}
+
+// CheckAttributes refuses a Policy with a Deny when it comes by another way than SQS, such as an import.
+func (d *Dialect) CheckAttributes(owner string, attributes map[string]string) error {
+	var p policy
+	if json.Unmarshal([]byte(attributes[policyAttribute]), &p) == nil && d.wouldIgnoreDeny(owner, p) {
+		return queue.InvalidError(denyRefusal)
+	}
+	return nil
 }
 
 func (r *request) addPermission(input *addPermissionInput) (none, error) {

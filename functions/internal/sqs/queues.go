@@ -105,6 +105,10 @@ func (r *request) listQueues(input *listQueuesInput) (output listQueuesOutput, e
 }
 
 func (r *request) listSources(input *listSourcesInput) (output listSourcesOutput, err error) {
+	// The reply shows the names of other queues.
+	if err := r.Authorize(r.caller, "", false, account.ListQueues); err != nil {
+		return output, err
+	}
 	if _, err := r.queues().Get(r.ctx, r.ref()); err != nil {
 		return output, err
 	}

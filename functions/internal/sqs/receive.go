@@ -4,12 +4,19 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dibsq/dibsq/functions/internal/account"
 	"github.com/dibsq/dibsq/functions/internal/queue"
 	"github.com/dibsq/dibsq/functions/internal/wire"
 )
 
 func (r *request) receive(input *receiveInput) (output receiveOutput, err error) {
 	asked := queue.Request{Count: 1, Lease: input.VisibilityTimeout, Wait: input.WaitTimeSeconds}
+	// A policy that only lets a user receive does not let it choose the lease, in any dialect.
+	if asked.Lease != nil {
+		if err := r.authorize(false, account.Extend); err != nil {
+			return output, err
+		}
+	}
 	if input.MaxNumberOfMessages != nil {
 		asked.Count = *input.MaxNumberOfMessages
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/internal/apiv1"
+	"github.com/dibsq/dibsq/internal/deadletter"
 )
 
 // Plan is the queues to export, in order.
@@ -39,7 +40,7 @@ func PlanExport(ctx context.Context, api *apiclient.Client, names []string) (pla
 	for _, q := range plan {
 		targets[q.Name] = *cmp.Or(q.Settings.DeadLetterQueue, new(string))
 		if targets[q.Name] == "" {
-			targets[q.Name] = q.Name + "-poison" // Rejected messages go there.
+			targets[q.Name] = deadletter.DefaultQueue(q.Name) // Rejected messages go there.
 		}
 	}
 	for _, q := range plan {

@@ -1,0 +1,17 @@
+package push
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dibsq/dibsq/functions/internal/account"
+	"github.com/dibsq/dibsq/functions/internal/queue"
+)
+
+// A sweep can wake such a queue, and there would be no key to sign its pushes with.
+func TestAQueueOfAnAccountThatIsNotServedHasNoPush(t *testing.T) {
+	d := &Dispatcher{Accounts: &account.Directory{}}
+	_, err := d.load(t.Context(), queue.Ref{Account: "removed", Name: "jobs"})
+	require.ErrorIs(t, err, ErrNoPush)
+}
