@@ -71,7 +71,7 @@ func TestLiveMessagesDoNotWaitForARunOfExpiredOnes(t *testing.T) {
 		r.now = r.now.Add(10 * time.Second)
 
 		require.Contains(t, r.azure("GET", "jobs/messages?"+query, "").Body.String(), "<MessageText>live<")
-		require.Equal(t, 701-256, r.rows("messages"), "the request clears one batch, and leaves the rest to sweeps")
+		require.Equal(t, 701-4, r.rows("messages"), "the request clears a few, and leaves the rest to sweeps")
 		r.sweep()
 		require.Equal(t, 1, r.rows("messages"))
 	}

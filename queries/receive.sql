@@ -93,13 +93,17 @@ RETURNING *;
 -- What a receive would find, without the bodies: a row for each of the first
 -- `count` visible messages, one row of NULLs if there is none, and no row if the
 -- queue is missing. If any message waits in a group, frees_at is the queue's next
--- expiry, which may free it. Both times are 0 if there is none.
+-- expiry, which may free it. Both times are 0 if there is none. long_run tells
+-- whether more than `batch` of the queue's messages have expired.
 -- name: QueueGetHead :many
 SELECT q.storage_id, q.wait_seconds, q.max_receives, q.dead_letter_queue,
        CAST(coalesce((SELECT d.due_at FROM due_times_v2 AS d WHERE d.storage_id = q.storage_id), 0) AS INTEGER) AS due_at,
        CAST(CASE WHEN EXISTS (SELECT 1 FROM messages_v2 AS w WHERE w.storage_id = q.storage_id AND w.waiting = 1)
                  THEN (SELECT min(e.expires_at) FROM messages_v2 AS e WHERE e.storage_id = q.storage_id)
                  ELSE 0 END AS INTEGER) AS frees_at,
+       CAST(EXISTS (
+           SELECT 1 FROM messages_v2 AS x WHERE x.storage_id = q.storage_id AND x.expires_at <= CAST(sqlc.arg(now) AS INTEGER)
+           LIMIT 1 OFFSET CAST(sqlc.arg(batch) AS INTEGER)) AS INTEGER) AS long_run,
        m.id, m.token, m.priority, m.visible_at, m.expires_at, m.receive_count, m.verdict, m.group_id, m.sequence,
        CAST(coalesce(m.payload_bytes, length(m.properties) + length(m.body), 0) AS INTEGER) AS bytes
 FROM queues_v2 AS q

@@ -492,20 +492,24 @@ SELECT q.storage_id, q.wait_seconds, q.max_receives, q.dead_letter_queue,
        CAST(CASE WHEN EXISTS (SELECT 1 FROM messages_v2 AS w WHERE w.storage_id = q.storage_id AND w.waiting = 1)
                  THEN (SELECT min(e.expires_at) FROM messages_v2 AS e WHERE e.storage_id = q.storage_id)
                  ELSE 0 END AS INTEGER) AS frees_at,
+       CAST(EXISTS (
+           SELECT 1 FROM messages_v2 AS x WHERE x.storage_id = q.storage_id AND x.expires_at <= CAST(?1 AS INTEGER)
+           LIMIT 1 OFFSET CAST(?2 AS INTEGER)) AS INTEGER) AS long_run,
        m.id, m.token, m.priority, m.visible_at, m.expires_at, m.receive_count, m.verdict, m.group_id, m.sequence,
        CAST(coalesce(m.payload_bytes, length(m.properties) + length(m.body), 0) AS INTEGER) AS bytes
 FROM queues_v2 AS q
 LEFT JOIN messages_v2 AS m ON m.id IN (
     SELECT h.id FROM heads_v2 AS h
-    WHERE h.account = ?1 AND h.queue = ?2 AND h.visible_at <= CAST(?3 AS INTEGER)
-    LIMIT CAST(?4 AS INTEGER))
-WHERE q.account = ?1 AND q.name = ?2
+    WHERE h.account = ?3 AND h.queue = ?4 AND h.visible_at <= CAST(?1 AS INTEGER)
+    LIMIT CAST(?5 AS INTEGER))
+WHERE q.account = ?3 AND q.name = ?4
 `
 
 type QueueGetHeadParams struct {
+	Now     int64
+	Batch   int64
 	Account string
 	Queue   string
-	Now     int64
 	Count   int64
 }
 
@@ -516,6 +520,7 @@ type QueueGetHeadRow struct {
 	DeadLetterQueue string
 	DueAt           int64
 	FreesAt         int64
+	LongRun         int64
 	ID              *int64
 	Token           []byte
 	Priority        *int64
@@ -531,12 +536,14 @@ type QueueGetHeadRow struct {
 // What a receive would find, without the bodies: a row for each of the first
 // `count` visible messages, one row of NULLs if there is none, and no row if the
 // queue is missing. If any message waits in a group, frees_at is the queue's next
-// expiry, which may free it. Both times are 0 if there is none.
+// expiry, which may free it. Both times are 0 if there is none. long_run tells
+// whether more than `batch` of the queue's messages have expired.
 func (q *Queries) QueueGetHead(ctx context.Context, arg QueueGetHeadParams) ([]QueueGetHeadRow, error) {
 	rows, err := q.db.QueryContext(ctx, queueGetHead,
+		arg.Now,
+		arg.Batch,
 		arg.Account,
 		arg.Queue,
-		arg.Now,
 		arg.Count,
 	)
 	if err != nil {
@@ -553,6 +560,7 @@ func (q *Queries) QueueGetHead(ctx context.Context, arg QueueGetHeadParams) ([]Q
 			&i.DeadLetterQueue,
 			&i.DueAt,
 			&i.FreesAt,
+			&i.LongRun,
 			&i.ID,
 			&i.Token,
 			&i.Priority,

@@ -88,7 +88,7 @@ func (s *Service) count(ctx context.Context, account string, names []string, exa
 	}
 	// A group that waits for an expired message is in truth ready, so free it and count again.
 	_, err = s.inWrite(func(tx session) ([]removal, bool, error) {
-		removals, err := tx.deleteExpired(stale)
+		removals, err := tx.deleteExpired(stale, sweepRows)
 		return removals, false, err
 	})(ctx)
 	if err != nil {

@@ -64,7 +64,7 @@ func TestAReceiveBehindExpiredMessagesPassesHiddenOnesToo(t *testing.T) {
 	require.Equal(t, []string{"x", "y"}, bodies(r.receive(jobs, 2)))
 	require.Equal(t, []string{"z"}, bodies(r.receive(jobs, 2)))
 	require.Empty(t, r.receive(jobs, 2))
-	require.Equal(t, 6, r.writes, "each takes a claim that misses, and one batch of clearing")
+	require.Equal(t, 6, r.writes, "each takes a claim that misses, and one search")
 }
 
 func TestSearch(t *testing.T) {

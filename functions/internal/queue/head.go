@@ -56,6 +56,8 @@ type head struct {
 	live, usedUp []entry
 	// expired is set if an expired message is visible, or may be what a group waits for.
 	expired bool
+	// longRun is set with expired if there are more of them than one batch would clear.
+	longRun bool
 }
 
 // blocked reports whether dead messages must be cleared away before a claim can succeed.
@@ -63,7 +65,7 @@ func (h head) blocked() bool { return h.expired || len(h.usedUp) > 0 }
 
 // look describes the first count visible messages of a queue.
 func (tx session) look(ref Ref, count int64) (head, error) {
-	rows, err := tx.QueueGetHead(tx.ctx, db.QueueGetHeadParams{Account: ref.Account, Queue: ref.Name, Now: tx.now, Count: count})
+	rows, err := tx.QueueGetHead(tx.ctx, db.QueueGetHeadParams{Account: ref.Account, Queue: ref.Name, Now: tx.now, Count: count, Batch: sweepRows})
 	if err != nil || len(rows) == 0 {
 		return head{}, cmp.Or(err, ErrNoQueue)
 	}
@@ -89,9 +91,14 @@ func (tx session) look(ref Ref, count int64) (head, error) {
 			h.live = append(h.live, e)
 		}
 	}
+	h.longRun = h.expired && q.LongRun != 0
 	slices.SortFunc(h.live, inDeliveryOrder)
 	return h, nil
 }
+
+// longRunRows is a request's part in clearing a long run. It is small, so that live
+// messages do not wait for the run, and sweeps do the rest.
+const longRunRows = 4
 
 // clear removes a batch of the dead messages that a look found, for good, so that no later receive pays for them.
 func (tx session) clear(ref Ref, h head) (removed removal, err error) {
@@ -102,7 +109,11 @@ func (tx session) clear(ref Ref, h head) (removed removal, err error) {
 		}
 	}
 	if h.expired {
-		expiries, err := tx.deleteExpired(map[int64]Ref{h.storageID: ref})
+		count := int64(sweepRows)
+		if h.longRun {
+			count = longRunRows
+		}
+		expiries, err := tx.deleteExpired(map[int64]Ref{h.storageID: ref}, count)
 		if err != nil {
 			return removal{}, err
 		}
@@ -114,7 +125,7 @@ func (tx session) clear(ref Ref, h head) (removed removal, err error) {
 }
 
 // The search behind a run of expired messages starts small, and gives up after about 10,000 hidden ones.
-var searchSteps = []int64{64, 512, 2048, 2048, 2048, 2048, 2048}
+var searchSteps = []int64{32, 512, 2048, 2048, 2048, 2048, 2048}
 
 // searchRest is how long a poll waits before it tries again after a search that gave up, in milliseconds.
 const searchRest = 100

@@ -29,7 +29,7 @@ func (s *Service) Peek(ctx context.Context, ref Ref, count int64) ([]Message, er
 			if removed, err = tx.clear(ref, h); err != nil {
 				return err
 			}
-			if removed.expired == sweepRows {
+			if h.longRun {
 				messages, err = tx.peekPastExpired(ref, h, wanted)
 				blocked = false
 				return err

@@ -135,7 +135,7 @@ func (r *receive) round(tx session, looked bool) (removed removal, done bool, er
 		return removal{}, false, err
 	}
 	switch {
-	case removed.expired == sweepRows:
+	case r.head.longRun:
 		var chosen []entry
 		if chosen, r.dueAt, err = tx.pastExpired(r.head, r.wanted); err != nil || len(chosen) == 0 {
 			return removed, true, err

@@ -26,10 +26,10 @@ func (s *Service) report(r removal) {
 	}
 }
 
-// deleteExpired deletes up to sweepRows expired messages in all from queues, which are by storage id.
-func (tx session) deleteExpired(queues map[int64]Ref) ([]removal, error) {
+// deleteExpired deletes up to count expired messages in all from queues, which are by storage id.
+func (tx session) deleteExpired(queues map[int64]Ref, count int64) ([]removal, error) {
 	rows, err := tx.MessagesDeleteExpired(tx.ctx, db.MessagesDeleteExpiredParams{
-		StorageIDs: jsonText(slices.Sorted(maps.Keys(queues))), Now: tx.now, Count: sweepRows,
+		StorageIDs: jsonText(slices.Sorted(maps.Keys(queues))), Now: tx.now, Count: count,
 	})
 	removals := map[int64]removal{}
 	for _, row := range rows {

@@ -100,7 +100,7 @@ func (tx session) sweepExpired() (removals []removal, more bool, err error) {
 	for _, q := range due {
 		queues[q.StorageID] = Ref{q.Account, q.Name}
 	}
-	if removals, err = tx.deleteExpired(queues); err != nil {
+	if removals, err = tx.deleteExpired(queues, sweepRows); err != nil {
 		return nil, false, err
 	}
 	expired := 0
