@@ -147,12 +147,13 @@ func (m *machine) Receive(t *rapid.T) {
 func (m *machine) Extend(t *rapid.T) {
 	ask := pick(t, m.receipts)
 	ask.dialect, ask.seconds = m.anyDialect(t), rapid.Int64Range(0, 4).Draw(t, "seconds")
-	if ask.dialect == mns {
+	switch {
+	case ask.dialect == mns:
 		ask.seconds++
-	} else if ask.dialect == sqs || ask.dialect == fifo {
+	case ask.dialect == sqs || ask.dialect == fifo: // it has no new body, and no request id
 		m.ask(t, ask)
 		return
-	} else if rapid.Bool().Draw(t, "rewrite") {
+	case rapid.Bool().Draw(t, "rewrite"):
 		ask.body = fmt.Sprint("rewritten ", len(m.asked))
 	}
 	if rapid.Bool().Draw(t, "identified") {

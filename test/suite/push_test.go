@@ -37,8 +37,8 @@ func startPushRig(t *testing.T, queueSettings string) pushRig {
 	return pushRig{target.NewPushQueue(t, queueSettings), harness.NewReceiver(t), wake}
 }
 
-func (r pushRig) pass(d time.Duration) {
-	r.Target.Pass(d)
+func (r pushRig) passASecond() {
+	r.Target.Pass(time.Second)
 	r.wake()
 }
 
@@ -93,7 +93,7 @@ func TestPushRetriesAFailureAndThenDeadLettersIt(t *testing.T) {
 	status := r.Status(t)
 	require.Equal(t, []string{apiv1.PushActive, "HTTP 500: the disk is [31mfull"}, []string{status.State, status.LastError})
 
-	r.pass(time.Second)
+	r.passASecond()
 	second := r.Next(t)
 	require.Equal(t, "2", second.Header.Get("dibsq-receive-count"))
 	second.Answer(503, "no Retry-After, so this counts")
@@ -130,7 +130,7 @@ func TestPushBacksOffTheWholeQueueWithoutCountingAReceive(t *testing.T) {
 	harness.API[apiv1.Push](t, r.Target, "PUT", "/"+r.Name+"/push", `{"paused": false}`)
 	r.Next(t).Answer(503, "deploying", "Retry-After", "1")
 	harness.Poll(t, func() string { return r.Status(t).LastError }, func(text string) bool { return text == "HTTP 503: deploying" })
-	r.pass(time.Second)
+	r.passASecond()
 	for range 2 {
 		p := r.Next(t)
 		require.Equal(t, "1", p.Header.Get("dibsq-receive-count"))
@@ -213,7 +213,7 @@ func TestPushWaitsForADelay(t *testing.T) {
 	r := startPushRig(t, "")
 	r.PushTo(t, r.URL)
 	sent := harness.API[apiv1.Sent](t, r.Target, "POST", "/"+r.Name+"/messages", `{"body": "later", "delay_seconds": 1}`)
-	go r.pass(time.Second)
+	go r.passASecond()
 	p := r.Next(t)
 	require.False(t, r.Target.Now().Before(sent.VisibleAt))
 	p.Answer(200, "")
@@ -225,7 +225,7 @@ func TestPushRenewsItsLeaseWhileTheRequestIsOpen(t *testing.T) {
 	r.Send(t, "slow", "")
 	p := r.Next(t)
 	first := r.Messages(t)[0].VisibleAt
-	r.pass(time.Second)
+	r.passASecond()
 	renewed := harness.Poll(t, func() apiv1.Message { return r.Messages(t)[0] }, func(m apiv1.Message) bool { return m.VisibleAt.After(first) })
 	require.Equal(t, []any{"leased", int64(1)}, []any{renewed.State, renewed.ReceiveCount})
 	p.Answer(200, "")

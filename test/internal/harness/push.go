@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -120,11 +121,8 @@ func (q PushQueue) Poison() PushQueue { return PushQueue{q.Target, q.Name + "-po
 // PushTo sets the queue's push. Each further setting is a JSON member, such as `"concurrency": 1`.
 func (q PushQueue) PushTo(t testing.TB, url string, settings ...string) apiv1.Push {
 	t.Helper()
-	body := fmt.Sprintf(`{"url": %q`, url)
-	for _, setting := range settings {
-		body += ", " + setting
-	}
-	return API[apiv1.Push](t, q.Target, "PUT", "/"+q.Name+"/push", body+"}")
+	members := append([]string{fmt.Sprintf(`"url": %q`, url)}, settings...)
+	return API[apiv1.Push](t, q.Target, "PUT", "/"+q.Name+"/push", "{"+strings.Join(members, ", ")+"}")
 }
 
 // Send sends a message, in a group unless that is empty, and returns its id.
