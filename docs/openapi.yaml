@@ -16,7 +16,12 @@ paths:
       summary: List queues in order of name, with their settings and counts
       parameters:
         - { name: prefix, in: query, schema: { type: string } }
-        - { name: contains, in: query, description: "Any part of the name, in any letter case", schema: { type: string } }
+        - {
+            name: contains,
+            in: query,
+            description: "Any part of the name, in any letter case",
+            schema: { type: string },
+          }
         - $ref: "#/components/parameters/exact"
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 1000 } }
         - $ref: "#/components/parameters/cursor"
@@ -99,8 +104,18 @@ paths:
       summary: Page through or search the messages, hidden ones too. It changes nothing and shows no receipt
       parameters:
         - { name: state, in: query, schema: { $ref: "#/components/schemas/State" } }
-        - { name: group, in: query, description: "One group's messages, in the group's order", schema: { type: string } }
-        - { name: contains, in: query, description: "Plain text in the body, in any letter case", schema: { type: string } }
+        - {
+            name: group,
+            in: query,
+            description: "One group's messages, in the group's order",
+            schema: { type: string },
+          }
+        - {
+            name: contains,
+            in: query,
+            description: "Plain text in the body, in any letter case",
+            schema: { type: string },
+          }
         - name: order
           in: query
           description: >-
@@ -383,8 +398,15 @@ paths:
               required: [source]
               properties:
                 source: { type: string, minLength: 1, maxLength: 128, description: Names the export }
-                first: { type: integer, minimum: 0, default: 0, description: The position of the first message in the export }
-                messages: { type: array, nullable: true, maxItems: 100, items: { $ref: "#/components/schemas/Imported" } }
+                first:
+                  {
+                    type: integer,
+                    minimum: 0,
+                    default: 0,
+                    description: The position of the first message in the export,
+                  }
+                messages:
+                  { type: array, nullable: true, maxItems: 100, items: { $ref: "#/components/schemas/Imported" } }
       responses:
         "200":
           description: What the queue did with the batch
@@ -528,9 +550,11 @@ components:
       description: A map that is sent replaces the stored one
       additionalProperties: false
       properties:
-        lease_seconds: { type: integer, minimum: 0, maximum: 43200, description: "30 in a new queue. Only SQS can set 0" }
+        lease_seconds:
+          { type: integer, minimum: 0, maximum: 43200, description: "30 in a new queue. Only SQS can set 0" }
         delay_seconds: { type: integer, minimum: 0, maximum: 31622400, description: 0 in a new queue }
-        retention_seconds: { type: integer, minimum: -1, description: "60 or more, or -1 for ever. 604800 in a new queue" }
+        retention_seconds:
+          { type: integer, minimum: -1, description: "60 or more, or -1 for ever. 604800 in a new queue" }
         wait_seconds: { type: integer, minimum: 0, maximum: 30, description: 0 in a new queue }
         max_message_bytes: { type: integer, minimum: 1024, maximum: 1048576, description: 65536 in a new queue }
         dedup_seconds: { type: integer, minimum: 1, maximum: 86400, description: 300 in a new queue }
@@ -591,8 +615,10 @@ components:
         ttl_seconds:
           { type: integer, minimum: -1, description: "1 or more, or -1 for never. By default the queue's retention" }
         priority: { type: integer, minimum: 1, maximum: 16, default: 8, description: 1 is the most urgent }
-        group: { type: string, maxLength: 128, description: "A group is delivered in the order of its sends, one at a time" }
-        dedup_id: { type: string, maxLength: 128, description: "A second send with it, within dedup_seconds, stores nothing" }
+        group:
+          { type: string, maxLength: 128, description: "A group is delivered in the order of its sends, one at a time" }
+        dedup_id:
+          { type: string, maxLength: 128, description: "A second send with it, within dedup_seconds, stores nothing" }
         properties: { $ref: "#/components/schemas/Properties" }
     Properties:
       type: array
@@ -614,7 +640,8 @@ components:
       properties:
         id: { type: string, format: uuid }
         receipt: { type: string, description: Empty for a duplicate }
-        duplicate: { type: boolean, description: "Nothing was stored, and the id and times are those of the first send" }
+        duplicate:
+          { type: boolean, description: "Nothing was stored, and the id and times are those of the first send" }
         visible_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
     Messages:

@@ -135,7 +135,7 @@ func checkHistories(t *testing.T, setUp *harness.Target, targets ...*harness.Tar
 		}
 		clients.Wait()
 		requireOneIDForEachBody(t, r.history)
-		verdict := porcupine.CheckOperationsTimeout(linearizable, r.history, time.Minute)
+		verdict := porcupine.CheckOperationsTimeout(linearizable, narrowed(r.history), 5*time.Minute)
 		require.Equal(t, porcupine.Ok, verdict, "seed %s, round %d:\n%s", seed, round, r)
 		for _, op := range r.history {
 			got := op.Output.(outcome)

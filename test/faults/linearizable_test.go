@@ -2,7 +2,9 @@ package faults
 
 import (
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/anishathalye/porcupine"
@@ -126,6 +128,46 @@ var linearizable = (&porcupine.NondeterministicModel{
 		return parts
 	},
 }).ToModel()
+
+// narrowed ends each call whose outcome is unknown at the first moment after which it
+// could have had no effect. Every such call that stays open doubles the checker's work.
+func narrowed(history []porcupine.Operation) []porcupine.Operation {
+	all := slices.Clone(history)
+	for i, op := range history {
+		if !op.Output.(outcome).unknown {
+			continue
+		}
+		c, rejected := op.Input.(call), false
+		for _, other := range history {
+			o, got := other.Input.(call), other.Output.(outcome)
+			if o.body != c.body {
+				continue
+			}
+			rejected = rejected || o.kind == "reject" && (got.won || got.unknown)
+			if got.won && c.isMootAfter(o, other.Call > op.Call) {
+				all[i].Return = min(all[i].Return, max(other.Return, op.Call))
+			}
+		}
+		if c.kind == "redrive" && !rejected {
+			all[i].Return = op.Call
+		}
+	}
+	return all
+}
+
+// isMootAfter tells whether c can change nothing once another call on its message has won. later is whether that one began after c.
+func (c call) isMootAfter(winner call, later bool) bool {
+	usesReceipt := func(c call) bool { return c.kind == "extend" || c.kind == "delete" || c.kind == "reject" }
+	switch {
+	case strings.HasPrefix(c.kind, "send"), winner.kind == "delete", winner.kind == "remove":
+		return true
+	case !usesReceipt(c):
+		return false
+	case usesReceipt(winner):
+		return winner.receipt == c.receipt && (winner.kind != "extend" || winner.dialect != sqs)
+	}
+	return later && (winner.kind == "receive" || winner.kind == "release")
+}
 
 func won(receipt string, receives int) outcome {
 	return outcome{won: true, messages: []delivery{{receipt: receipt, receives: receives}}}

@@ -4,13 +4,13 @@ queues:
     settings:
       lease_seconds: 60
       max_receives: 3
-      tags: {owner: "Zoë"}
+      tags: { owner: "Zoë" }
     messages:
       - 007
       - body: "café 😀"
         priority: 2
         group: customer-1
-        properties: {source: web}
+        properties: { source: web }
   - name: orders-poison
     messages: [failed earlier]
   - name: mail
