@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -323,6 +324,8 @@ func TestPushSendsLambdaEventsAndHonoursPartialFailures(t *testing.T) {
 	left := harness.Poll(t, func() []apiv1.Message { return r.Messages(t) }, func(all []apiv1.Message) bool {
 		return len(all) == 2 && all[1].LastError != "" && all[0].LastError != ""
 	})
+	// Concurrency is counted in each server, so two Lambda instances may record the two failures in either order.
+	slices.SortFunc(left, func(a, b apiv1.Message) int { return strings.Compare(a.Body, b.Body) })
 	require.Equal(t, []string{"b", "d"}, bodies(left))
 	require.Contains(t, left[0].LastError, "batchItemFailures")
 	require.Equal(t, `the function failed: {"message": "out of memory"}`, left[1].LastError)
