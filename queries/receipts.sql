@@ -12,7 +12,7 @@
 -- name: MessageSetVisibilityIfReceipt :one
 UPDATE messages_v2
 SET visible_at = CASE WHEN token = sqlc.narg(replay_token) THEN visible_at ELSE sqlc.arg(visible_at) END,
-    body = CASE WHEN token = sqlc.narg(replay_token) THEN body ELSE coalesce(CAST(sqlc.narg(body) AS BLOB), body) END,
+    body = CASE WHEN token = sqlc.narg(replay_token) THEN body ELSE ifnull(sqlc.narg(body), body) END,
     token = sqlc.arg(next_token)
 WHERE messages_v2.id = sqlc.arg(id)
   AND messages_v2.uuid = sqlc.arg(uuid)
@@ -49,7 +49,7 @@ SET visible_at = CASE
     first_received_at = CASE WHEN receive_count > CAST(sqlc.arg(refund) AS INTEGER) THEN first_received_at END,
     receive_count = receive_count - CAST(sqlc.arg(refund) AS INTEGER),
     last_error = coalesce(sqlc.narg(last_error), last_error),
-    body = coalesce(CAST(sqlc.narg(body) AS BLOB), body),
+    body = ifnull(sqlc.narg(body), body),
     token = sqlc.arg(next_token)
 WHERE messages_v2.id = sqlc.arg(id)
   AND messages_v2.uuid = sqlc.arg(uuid)

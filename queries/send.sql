@@ -1,3 +1,6 @@
+-- No blob is cast, because tursodb replaces the bytes that are not UTF-8 in a CAST to
+-- BLOB. ifnull stands in its place, since sqlc cannot type a bare parameter there.
+
 -- Stores a message, with the queue's settings for what it leaves out. No row
 -- means that the queue is missing, does not admit it, or remembers its dedup_key.
 -- name: MessageInsert :one
@@ -10,7 +13,7 @@ SELECT sqlc.arg(uuid), q.storage_id, sqlc.arg(priority),
        CAST(sqlc.narg(group_id) AS TEXT), CAST(sqlc.narg(group_id) AS TEXT) IS NOT NULL,
        CASE WHEN CAST(sqlc.narg(group_id) AS TEXT) IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) END,
        CAST(sqlc.narg(dedup_key) AS TEXT),
-       coalesce(CAST(sqlc.narg(properties) AS BLOB), zeroblob(0)), coalesce(CAST(sqlc.narg(body) AS BLOB), zeroblob(0))
+       ifnull(sqlc.narg(properties), zeroblob(0)), ifnull(sqlc.narg(body), zeroblob(0))
 FROM queues_v2 AS q
 WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)
   AND q.max_message_bytes >= sqlc.arg(size)
@@ -29,7 +32,7 @@ RETURNING id, uuid, visible_at, expires_at, token, sequence;
 -- name: MessagesInsert :many
 INSERT INTO messages_v2 (
     uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
-SELECT substr(CAST(sqlc.arg(content) AS BLOB), d.start, 16), q.storage_id,
+SELECT substr(ifnull(sqlc.arg(content), zeroblob(0)), d.start, 16), q.storage_id,
        coalesce(d.extra ->> 'priority', CAST(sqlc.arg(default_priority) AS INTEGER)),
        CAST(sqlc.arg(now) AS INTEGER) + 1000 * coalesce(d.extra ->> 'delay', q.delay_seconds),
        min(CAST(sqlc.arg(now) AS INTEGER) + 1000 * coalesce(d.extra ->> 'ttl', q.retention_seconds), 253402300799000),
@@ -37,8 +40,8 @@ SELECT substr(CAST(sqlc.arg(content) AS BLOB), d.start, 16), q.storage_id,
        d.extra ->> 'group', d.extra ->> 'group' IS NOT NULL,
        CASE WHEN d.extra ->> 'group' IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) + d.place END,
        d.extra ->> 'dedup_key',
-       substr(CAST(sqlc.arg(content) AS BLOB), d.start + 16, coalesce(d.extra ->> 'properties_bytes', 0)),
-       substr(CAST(sqlc.arg(content) AS BLOB), d.start + 16 + coalesce(d.extra ->> 'properties_bytes', 0), d.body_bytes)
+       substr(ifnull(sqlc.arg(content), zeroblob(0)), d.start + 16, coalesce(d.extra ->> 'properties_bytes', 0)),
+       substr(ifnull(sqlc.arg(content), zeroblob(0)), d.start + 16 + coalesce(d.extra ->> 'properties_bytes', 0), d.body_bytes)
 FROM (
     SELECT s.key AS place, s.value AS start,
            CAST(sqlc.arg(body_sizes) AS TEXT) ->> s.key AS body_bytes,
@@ -69,8 +72,8 @@ SELECT unhex(d.value ->> 'uuid'), q.storage_id, d.value ->> 'priority',
        (SELECT c.last_sequence FROM counters_v2 AS c WHERE c.id = 1) + (d.value ->> 'rank'),
        CAST(sqlc.arg(mark) AS TEXT),
        d.value ->> 'last_error', d.value ->> 'origin', d.value ->> 'dead_reason', d.value ->> 'dead_at', d.value ->> 'dead_receive_count',
-       substr(CAST(sqlc.arg(content) AS BLOB), d.value ->> 'at', d.value ->> 'properties_bytes'),
-       substr(CAST(sqlc.arg(content) AS BLOB), d.value ->> 'body_at', d.value ->> 'body_bytes')
+       substr(ifnull(sqlc.arg(content), zeroblob(0)), d.value ->> 'at', d.value ->> 'properties_bytes'),
+       substr(ifnull(sqlc.arg(content), zeroblob(0)), d.value ->> 'body_at', d.value ->> 'body_bytes')
 FROM queues_v2 AS q
 CROSS JOIN json_each(CAST(sqlc.arg(drafts) AS TEXT)) AS d
 WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)

@@ -61,9 +61,10 @@ func leases(s scene) {
 
 func largePayloads(s scene) {
 	large := strings.Repeat("é", 5000)
-	s.send(`{"body": %q, "properties": [{"name": "a", "value": "b"}]}`, large)
+	s.send(`{"body": %q, "properties": [{"name": "a", "value": %q}]}`, large, strings.Repeat("b", 200))
 	held := s.receive(1)[0]
 	require.Equal(s, large, held.Body)
+	require.Equal(s, strings.Repeat("b", 200), held.Properties[0].Value)
 	for _, body := range []string{"small", large + "!"} {
 		held.Receipt = call[apiv1.Lease](s, "POST", "/extend", `{"receipt": %q, "lease_seconds": 60, "body": %q}`, held.Receipt, body).Receipt
 		shown := call[apiv1.Message](s, "GET", "/messages/"+held.ID, "")

@@ -117,7 +117,7 @@ SET visible_at = CASE
     first_received_at = CASE WHEN receive_count > CAST(?2 AS INTEGER) THEN first_received_at END,
     receive_count = receive_count - CAST(?2 AS INTEGER),
     last_error = coalesce(?5, last_error),
-    body = coalesce(CAST(?6 AS BLOB), body),
+    body = ifnull(?6, body),
     token = ?7
 WHERE messages_v2.id = ?8
   AND messages_v2.uuid = ?9
@@ -139,7 +139,7 @@ type MessageGiveUpIfReceiptParams struct {
 	Now          int64
 	VisibleAt    int64
 	LastError    *string
-	Body         []byte
+	Body         interface{}
 	NextToken    []byte
 	ID           int64
 	UUID         []byte
@@ -187,7 +187,7 @@ func (q *Queries) MessageGiveUpIfReceipt(ctx context.Context, arg MessageGiveUpI
 const messageSetVisibilityIfReceipt = `-- name: MessageSetVisibilityIfReceipt :one
 UPDATE messages_v2
 SET visible_at = CASE WHEN token = ?1 THEN visible_at ELSE ?2 END,
-    body = CASE WHEN token = ?1 THEN body ELSE coalesce(CAST(?3 AS BLOB), body) END,
+    body = CASE WHEN token = ?1 THEN body ELSE ifnull(?3, body) END,
     token = ?4
 WHERE messages_v2.id = ?5
   AND messages_v2.uuid = ?6
@@ -209,7 +209,7 @@ RETURNING visible_at
 type MessageSetVisibilityIfReceiptParams struct {
 	ReplayToken   []byte
 	VisibleAt     int64
-	Body          []byte
+	Body          interface{}
 	NextToken     []byte
 	ID            int64
 	UUID          []byte

@@ -10,6 +10,7 @@ import (
 )
 
 const messageInsert = `-- name: MessageInsert :one
+
 INSERT INTO messages_v2 (
     uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
 SELECT ?1, q.storage_id, ?2,
@@ -19,7 +20,7 @@ SELECT ?1, q.storage_id, ?2,
        CAST(?7 AS TEXT), CAST(?7 AS TEXT) IS NOT NULL,
        CASE WHEN CAST(?7 AS TEXT) IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) END,
        CAST(?8 AS TEXT),
-       coalesce(CAST(?9 AS BLOB), zeroblob(0)), coalesce(CAST(?10 AS BLOB), zeroblob(0))
+       ifnull(?9, zeroblob(0)), ifnull(?10, zeroblob(0))
 FROM queues_v2 AS q
 WHERE q.account = ?11 AND q.name = ?12
   AND q.max_message_bytes >= ?13
@@ -40,8 +41,8 @@ type MessageInsertParams struct {
 	Token           []byte
 	GroupID         *string
 	DedupKey        *string
-	Properties      []byte
-	Body            []byte
+	Properties      interface{}
+	Body            interface{}
 	Account         string
 	Queue           string
 	Size            int64
@@ -57,6 +58,8 @@ type MessageInsertRow struct {
 	Sequence  *int64
 }
 
+// No blob is cast, because tursodb replaces the bytes that are not UTF-8 in a CAST to
+// BLOB. ifnull stands in its place, since sqlc cannot type a bare parameter there.
 // Stores a message, with the queue's settings for what it leaves out. No row
 // means that the queue is missing, does not admit it, or remembers its dedup_key.
 func (q *Queries) MessageInsert(ctx context.Context, arg MessageInsertParams) (MessageInsertRow, error) {
@@ -100,8 +103,8 @@ SELECT unhex(d.value ->> 'uuid'), q.storage_id, d.value ->> 'priority',
        (SELECT c.last_sequence FROM counters_v2 AS c WHERE c.id = 1) + (d.value ->> 'rank'),
        CAST(?2 AS TEXT),
        d.value ->> 'last_error', d.value ->> 'origin', d.value ->> 'dead_reason', d.value ->> 'dead_at', d.value ->> 'dead_receive_count',
-       substr(CAST(?3 AS BLOB), d.value ->> 'at', d.value ->> 'properties_bytes'),
-       substr(CAST(?3 AS BLOB), d.value ->> 'body_at', d.value ->> 'body_bytes')
+       substr(ifnull(?3, zeroblob(0)), d.value ->> 'at', d.value ->> 'properties_bytes'),
+       substr(ifnull(?3, zeroblob(0)), d.value ->> 'body_at', d.value ->> 'body_bytes')
 FROM queues_v2 AS q
 CROSS JOIN json_each(CAST(?4 AS TEXT)) AS d
 WHERE q.account = ?5 AND q.name = ?6
@@ -114,7 +117,7 @@ RETURNING visible_at
 type MessagesImportIfNextParams struct {
 	Now     int64
 	Mark    string
-	Content []byte
+	Content interface{}
 	Drafts  string
 	Account string
 	Queue   string
@@ -157,7 +160,7 @@ func (q *Queries) MessagesImportIfNext(ctx context.Context, arg MessagesImportIf
 const messagesInsert = `-- name: MessagesInsert :many
 INSERT INTO messages_v2 (
     uuid, storage_id, priority, visible_at, expires_at, sent_at, token, group_id, waiting, sequence, dedup_key, properties, body)
-SELECT substr(CAST(?1 AS BLOB), d.start, 16), q.storage_id,
+SELECT substr(ifnull(?1, zeroblob(0)), d.start, 16), q.storage_id,
        coalesce(d.extra ->> 'priority', CAST(?2 AS INTEGER)),
        CAST(?3 AS INTEGER) + 1000 * coalesce(d.extra ->> 'delay', q.delay_seconds),
        min(CAST(?3 AS INTEGER) + 1000 * coalesce(d.extra ->> 'ttl', q.retention_seconds), 253402300799000),
@@ -165,8 +168,8 @@ SELECT substr(CAST(?1 AS BLOB), d.start, 16), q.storage_id,
        d.extra ->> 'group', d.extra ->> 'group' IS NOT NULL,
        CASE WHEN d.extra ->> 'group' IS NOT NULL THEN (SELECT c.last_sequence + 1 FROM counters_v2 AS c WHERE c.id = 1) + d.place END,
        d.extra ->> 'dedup_key',
-       substr(CAST(?1 AS BLOB), d.start + 16, coalesce(d.extra ->> 'properties_bytes', 0)),
-       substr(CAST(?1 AS BLOB), d.start + 16 + coalesce(d.extra ->> 'properties_bytes', 0), d.body_bytes)
+       substr(ifnull(?1, zeroblob(0)), d.start + 16, coalesce(d.extra ->> 'properties_bytes', 0)),
+       substr(ifnull(?1, zeroblob(0)), d.start + 16 + coalesce(d.extra ->> 'properties_bytes', 0), d.body_bytes)
 FROM (
     SELECT s.key AS place, s.value AS start,
            CAST(?4 AS TEXT) ->> s.key AS body_bytes,
@@ -185,7 +188,7 @@ RETURNING id, uuid, visible_at, expires_at, token, sequence
 `
 
 type MessagesInsertParams struct {
-	Content         []byte
+	Content         interface{}
 	DefaultPriority int64
 	Now             int64
 	BodySizes       string

@@ -5,6 +5,7 @@ package harness
 import (
 	"cmp"
 	"crypto/rand"
+	"log/slog"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -70,7 +71,10 @@ func Embed(t testing.TB, db store.Store, clock *Clock) (*Target, *functions.Hand
 	t.Helper()
 	target := &Target{Config: Config(t), clock: clock}
 	target.Config.Now = clock.Now
-	handler, err := functions.New(target.Config, db)
+	// The reply to a 500 hides its cause, so a failing test needs the server's errors.
+	config := target.Config
+	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	handler, err := functions.New(config, db)
 	require.NoError(t, err)
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
