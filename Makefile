@@ -62,7 +62,7 @@ race: ## run the in-process tests under the race detector, which needs a C compi
 sqs-clients: $(NODE_TOOLS) ## run the aws CLI, boto3, Celery, sqs-consumer and OpenTofu against dibsq; needs micromamba
 	test/sqs/clients/run.sh
 
-soak: test-tools ## the long form of the fault tests, and the fuzzers
+soak: test-tools race ## the race detector, the long form of the fault tests, and the fuzzers
 	test/faults/soak.sh
 
 bench: test-tools $(BENCH_TOOLS) dist/peers/bin/goaws ## measure what docs/performance.md reports
