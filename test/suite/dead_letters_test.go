@@ -16,10 +16,11 @@ func (q apiQueue) redrive(ask apiv1.Redrive) apiv1.Redriven {
 }
 
 func TestDeadLetterMovesForClientsOfEveryDialectAndRedriveBringsItBack(t *testing.T) {
-	q := startAPI(t, `{"max_receives": 3, "lease_seconds": 1, "retention_seconds": 600}`)
+	q := startAPI(t, `{"max_receives": 3, "retention_seconds": 600}`)
 	sent := q.send("always fails")
 	q.fail()
 	q.azure().Update(t, q.azure().Get(t, "")[0], 0)
+	require.Equal(t, 204, q.do("PATCH", "", `{"lease_seconds": 1}`).Status)
 	last := q.mns().Receive(t)
 	require.Equal(t, 3, last.DequeueCount)
 	q.target.Pass(time.Second)
@@ -65,11 +66,21 @@ func TestDeadLetterPolicyAppliesToMessagesThatAreAlreadyThere(t *testing.T) {
 	q.fail()
 	q.fail()
 	require.Equal(t, 204, q.do("PATCH", "", `{"max_receives": 2, "dead_letter_queue": "`+target.name+`"}`).Status)
-	require.Equal(t, 204, target.do("DELETE", "", "").Status)
 
 	require.Empty(t, q.mns().Peek(t))
 	require.Empty(t, q.receive(""))
-	require.Equal(t, []string{"old"}, bodies(target.browse()), "the missing target was created again")
+	require.Equal(t, []string{"old"}, bodies(target.browse()))
+}
+
+// The target is deleted before the message is used up, since a sweep may move it at any moment after that.
+func TestDeadLetterQueueThatWasDeletedIsCreatedAgain(t *testing.T) {
+	q := startAPI(t, `{"max_receives": 1}`)
+	require.Equal(t, 204, q.poison().do("DELETE", "", "").Status)
+	q.send("fails")
+	q.fail()
+
+	require.Empty(t, q.receive(""))
+	require.Equal(t, []string{"fails"}, bodies(q.poison().browse()))
 }
 
 func TestDeadLetterQueueNameIsCheckedWhenSet(t *testing.T) {
