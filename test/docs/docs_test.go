@@ -18,6 +18,7 @@ import (
 func TestMain(m *testing.M) { harness.Main(m, "node", "curl", "jq", "test/node_modules") }
 
 func TestExamplesRun(t *testing.T) {
+	t.Parallel()
 	// The AWS client warns about the age of Node, which is no part of what an example prints.
 	node, shell := []string{"node", "--no-warnings", "--input-type=module", "-e"}, []string{"bash", "-euo", "pipefail", "-c"}
 	dev := functions.DevAccount()

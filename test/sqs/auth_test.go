@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/functions"
-	"github.com/dibsq/dibsq/sql/sqlite"
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
@@ -194,13 +193,10 @@ func TestAWorkerMayOnlyConsume(t *testing.T) {
 func TestSQSGivesAPolicyNoPowerThatItLacksElsewhere(t *testing.T) {
 	t.Parallel()
 	dev := functions.DevAccount()
-	db, err := sqlite.Open(t.Context(), ":memory:")
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	handler, err := functions.New(functions.Config{Accounts: []functions.Account{dev}, Users: []functions.User{{
 		Account: dev.Name, Name: "narrow", Secret: "secret",
 		Policy: []byte(`{"Version":"1","Statement":{"Effect":"Allow","Action":["mns:ReceiveMessage","mns:GetQueueAttributes"],"Resource":"*"}}`),
-	}}}, db)
+	}}}, memoryStore(t))
 	require.NoError(t, err)
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)

@@ -45,7 +45,7 @@ func TestAGroupDeliversUpToItsFirstHiddenMessage(t *testing.T) {
 	require.Equal(t, []string{"1"}, bodies(again))
 
 	succeeds(t, q.Delete(again[0].ReceiptHandle))
-	waiting := poll(t, q)
+	waiting := poll(q)
 	succeeds(t, q.Delete(held[1].ReceiptHandle))
 	require.Equal(t, []string{"3"}, bodies(harness.SQSMessages(t, <-waiting)))
 }

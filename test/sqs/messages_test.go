@@ -196,7 +196,7 @@ func TestAMalformedBatchFailsWhole(t *testing.T) {
 }
 
 func TestAMessagesDelayOverridesTheQueues(t *testing.T) {
-	q := standard(t, connect(t), attributes{"DelaySeconds": "900", "MessageRetentionPeriod": "60"})
+	q := standard(t, connect(t), attributes{"DelaySeconds": "900", "MessageRetentionPeriod": "600"})
 	send(t, q, "queue's delay")
 	q.Send(t, input{"MessageBody": "one second", "DelaySeconds": 1})
 	q.Send(t, input{"MessageBody": "none", "DelaySeconds": 0})
@@ -205,25 +205,13 @@ func TestAMessagesDelayOverridesTheQueues(t *testing.T) {
 	require.Equal(t, "0 2 1", counts(t, q))
 }
 
-// poll starts a long poll, and checks that it is still waiting a moment later.
-func poll(t *testing.T, q harness.SQSQueue) <-chan harness.Reply {
-	t.Helper()
-	replies := make(chan harness.Reply, 1)
-	go func() {
-		reply, _ := harness.Try(q.Call("ReceiveMessage", input{"WaitTimeSeconds": 20, "MaxNumberOfMessages": 10})) // a failure shows as status 0
-		replies <- reply
-	}()
-	select {
-	case reply := <-replies:
-		t.Fatalf("the poll did not wait: %+v", reply)
-	case <-time.After(200 * time.Millisecond):
-	}
-	return replies
+func poll(q harness.SQSQueue) <-chan harness.Reply {
+	return q.Target.Poll(q.Call("ReceiveMessage", input{"WaitTimeSeconds": 20, "MaxNumberOfMessages": 10}))
 }
 
 func TestALongPollIsAnsweredByASend(t *testing.T) {
 	q := standard(t, connect(t), nil)
-	waiting := poll(t, q)
+	waiting := poll(q)
 	send(t, q, "news")
 	require.Equal(t, []string{"news"}, bodies(harness.SQSMessages(t, <-waiting)))
 }

@@ -55,6 +55,7 @@ func TestAPIGroupIsDeliveredInOrderOneAtATimeInEveryDialect(t *testing.T) {
 }
 
 func TestAPIWhateverFreesAGroupWakesALongPoll(t *testing.T) {
+	t.Parallel()
 	for name, free := range map[string]func(apiQueue, apiv1.Message) harness.Reply{
 		"delete": func(q apiQueue, m apiv1.Message) harness.Reply { return q.delete(m.Receipt) },
 		"reject": func(q apiQueue, m apiv1.Message) harness.Reply { return q.reject(m.Receipt, "") },
@@ -69,7 +70,7 @@ func TestAPIWhateverFreesAGroupWakesALongPoll(t *testing.T) {
 			q := startAPI(t, `{"max_receives": 1, "lease_seconds": 600}`)
 			q.sendTo("g", "first", "second")
 			first := q.receive("")[0]
-			waiting := await(t, q.request(q.target.URL, "POST", "/receive", `{"wait_seconds": 30}`))
+			waiting := q.target.Poll(q.request(q.target.URL, "POST", "/receive", `{"wait_seconds": 30}`))
 			require.Less(t, free(q, first).Status, 300)
 			require.Equal(t, []string{"second"}, bodies(decode[apiv1.Messages](t, <-waiting, 200).Messages))
 		})

@@ -42,11 +42,11 @@ func TestAPIQueuesAndTheirSettings(t *testing.T) {
 func TestAPISendReceiveExtendDelete(t *testing.T) {
 	q := startAPI(t, "")
 	require.Empty(t, q.receive(""))
-	sent := decode[apiv1.Sent](t, q.do("POST", "/messages", `{"body": "<a> \ud83d\ude00 \\ud800", "ttl_seconds": 60, "priority": 2}`), 201)
+	sent := decode[apiv1.Sent](t, q.do("POST", "/messages", `{"body": "<a> \ud83d\ude00 \\ud800", "ttl_seconds": 600, "priority": 2}`), 201)
 	m := q.receive(`{"lease_seconds": 1}`)[0]
 	require.Equal(t, apiv1.Message{
 		ID: sent.ID, Body: `<a> 😀 \ud800`, State: "leased", Priority: 2, ReceiveCount: 1, Receipt: m.Receipt,
-		SentAt: sent.VisibleAt, VisibleAt: m.VisibleAt, ExpiresAt: sent.VisibleAt.Add(time.Minute),
+		SentAt: sent.VisibleAt, VisibleAt: m.VisibleAt, ExpiresAt: sent.VisibleAt.Add(10 * time.Minute),
 	}, m)
 
 	// As in Azure the receipt outlives its lease; unlike there, a lease may pass the expiry.
@@ -67,7 +67,7 @@ func TestAPISendReceiveExtendDelete(t *testing.T) {
 
 func TestAPIReceiveWaitsForASend(t *testing.T) {
 	q := startAPI(t, "")
-	waiting := await(t, q.request(q.target.URL, "POST", "/receive", `{"wait_seconds": 30, "count": 5}`))
+	waiting := q.target.Poll(q.request(q.target.URL, "POST", "/receive", `{"wait_seconds": 30, "count": 5}`))
 	q.mns().Send(t, "job", userProperty("a", "1", "NUMBER"))
 	m := decode[apiv1.Messages](t, <-waiting, 200).Messages[0]
 	require.Equal(t, []apiv1.Property{{Name: "a", Value: "1", Type: "NUMBER"}}, m.Properties)
@@ -105,7 +105,7 @@ func TestAPIBrowseShowsHiddenMessagesAndChangesNothing(t *testing.T) {
 }
 
 func TestAPIBatchStoresWhatItCanInOrder(t *testing.T) {
-	q := startAPI(t, "")
+	q := startAPI(t, `{"lease_seconds": 600}`)
 	reply := q.do("POST", "/batch", `{"messages": [{"body": "a"}, {"body": "\u0001"}, {"body": "b", "ttl_seconds": -1}]}`)
 	results := decode[apiv1.BatchReply](t, reply, 200).Results
 	require.Contains(t, results[1].Problem.Detail, "U+0001")

@@ -51,7 +51,7 @@ func TestAzureTextArrivesUnchanged(t *testing.T) {
 	} {
 		_, err := client.EnqueueMessage(t.Context(), text, nil)
 		require.NoError(t, err)
-		got, err := client.DequeueMessage(t.Context(), nil)
+		got, err := client.DequeueMessage(t.Context(), &azqueue.DequeueMessageOptions{VisibilityTimeout: new(int32(600))})
 		require.NoError(t, err)
 		require.Equal(t, text, *got.Messages[0].MessageText)
 	}

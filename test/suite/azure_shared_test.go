@@ -34,7 +34,7 @@ func TestAzureGetsOneMessageOfAGroupAtATime(t *testing.T) {
 	}
 	q.Put(t, "plain", "")
 	require.Equal(t, []string{"a1", "b1", "plain"}, q.Peek(t))
-	held := q.Get(t, all)
+	held := q.Get(t, all+"&visibilitytimeout=600")
 	require.Equal(t, []string{"a1", "b1", "plain"}, azureTexts(held))
 	require.Empty(t, q.Get(t, all))
 	require.Equal(t, "5", q.Do(t, "GET", "/"+q.Name+"?comp=metadata", "").Header.Get("x-ms-approximate-messages-count"))

@@ -18,13 +18,14 @@ func TestAzureSDKSendsReceivesExtendsAndDeletes(t *testing.T) {
 
 	sent, err := client.EnqueueMessage(ctx, "first", nil)
 	require.NoError(t, err)
+	started := target.Now()
 	got, err := client.DequeueMessage(ctx, nil)
 	require.NoError(t, err)
 	m := got.Messages[0]
 	require.Equal(t, *sent.Messages[0].MessageID, *m.MessageID)
 	require.Equal(t, "first", *m.MessageText)
 	require.EqualValues(t, 1, *m.DequeueCount)
-	require.WithinDuration(t, got.Date.Add(30*time.Second), *m.TimeNextVisible, 5*time.Second)
+	target.RequireBetween(t, started, m.TimeNextVisible.Add(-30*time.Second))
 	require.Equal(t, 7*24*time.Hour, m.ExpirationTime.Sub(*m.InsertionTime))
 
 	updated, err := client.UpdateMessage(ctx, *m.MessageID, *m.PopReceipt, "second", &azqueue.UpdateMessageOptions{VisibilityTimeout: new(int32(0))})
@@ -47,6 +48,7 @@ func TestAzureSDKSendsReceivesExtendsAndDeletes(t *testing.T) {
 
 func TestAzureUpdateRepliesWithTheDocumentedHeaders(t *testing.T) {
 	target, q := start(t)
+	started := target.Now()
 	reply := harness.Do(t, q.UpdateRequest(q.Put(t, "job", ""), 600, "", "x-ms-client-request-id", "mine-1", "x-ms-version", "2011-08-18"))
 
 	require.Equal(t, 204, reply.Status)
@@ -58,7 +60,7 @@ func TestAzureUpdateRepliesWithTheDocumentedHeaders(t *testing.T) {
 	for header, ahead := range map[string]time.Duration{"Date": 0, "x-ms-time-next-visible": 600 * time.Second} {
 		at, err := time.Parse(http.TimeFormat, reply.Header.Get(header))
 		require.NoError(t, err)
-		require.WithinDuration(t, target.Now().Add(ahead), at, 20*time.Second, header)
+		target.RequireBetween(t, started, at.Add(-ahead))
 	}
 }
 
@@ -107,10 +109,10 @@ func TestAzureUpdateCountsItsTimeoutFromNow(t *testing.T) {
 	target, q := start(t)
 	q.Put(t, "extended", "")
 	q.Put(t, "shortened", "")
-	q.Update(t, q.Get(t, "?visibilitytimeout=2")[0], 3600)
-	q.Update(t, q.Get(t, "?visibilitytimeout=3600")[0], 2)
+	q.Update(t, q.Get(t, "?visibilitytimeout=1")[0], 3600)
+	q.Update(t, q.Get(t, "?visibilitytimeout=3600")[0], 1)
 
-	target.Pass(2 * time.Second)
+	target.Pass(time.Second)
 	require.Equal(t, []string{"shortened"}, q.Peek(t))
 }
 
@@ -211,7 +213,7 @@ func TestAzureUpdateSurvivesALostReply(t *testing.T) {
 	lost := update("attempt", 60, "halfway")
 	require.Equal(t, 204, lost.Status)
 
-	target.Pass(2 * time.Second)
+	target.Pass(time.Second)
 	retry := update("attempt", 60, "halfway")
 	require.Equal(t, 204, retry.Status)
 	require.Equal(t, lost.Header.Get("x-ms-popreceipt"), retry.Header.Get("x-ms-popreceipt"))

@@ -101,7 +101,7 @@ func as(t *testing.T, q harness.MNSQueue, user string) harness.MNSQueue {
 
 func TestMNSUsersHaveOnlyTheRightsOfTheirPolicies(t *testing.T) {
 	target, elsewhere := startMNS(t)
-	jobs, secret := target.MNS().NewQueue(t, "job"), target.MNS().NewQueue(t, "job-secret")
+	jobs, secret := target.MNS().NewQueue(t, "job", longLease), target.MNS().NewQueue(t, "job-secret")
 	worker, reader, nobody := as(t, jobs, "worker"), as(t, jobs, "reader"), as(t, jobs, "nobody")
 	denied := func(reply harness.Reply) {
 		t.Helper()
@@ -115,7 +115,7 @@ func TestMNSUsersHaveOnlyTheRightsOfTheirPolicies(t *testing.T) {
 	require.Equal(t, 200, reader.Do(t, "GET", "/queues", "").Status)
 	denied(reader.Do(t, "GET", jobs.Messages(""), ""))
 
-	handle := worker.Change(t, worker.Receive(t).Handle, 60).Handle
+	handle := worker.Change(t, worker.Receive(t).Handle, 600).Handle
 	require.Len(t, harness.MNSBatch(t, worker.Do(t, "GET", jobs.Messages("?numOfMessages=2"), ""), 200), 1, "the single action covers its batch")
 	denied(harness.Do(t, reader.ChangeRequest(handle, 60)))
 	denied(worker.Do(t, "DELETE", jobs.Messages(""), harness.Element("ReceiptHandles", harness.Element("ReceiptHandle", handle))))

@@ -11,7 +11,11 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
-const hasExpired = "The receipt handle you provided has expired."
+const (
+	hasExpired = "The receipt handle you provided has expired."
+	// longLease is for tests that hold a message through many calls, which may be slow.
+	longLease = "<VisibilityTimeout>600</VisibilityTimeout>"
+)
 
 // startMNS begins a parallel test with a target and an empty queue on it.
 func startMNS(t *testing.T, attributes ...string) (*harness.Target, harness.MNSQueue) {
@@ -28,12 +32,13 @@ func requireHandleRefused(t *testing.T, reply harness.Reply, reason, message str
 }
 
 func TestMNSChangeVisibilityIssuesANewHandle(t *testing.T) {
-	target, q := startMNS(t, "<MessageRetentionPeriod>60</MessageRetentionPeriod>")
+	target, q := startMNS(t, "<MessageRetentionPeriod>600</MessageRetentionPeriod>")
 	q.Send(t, "job")
 	m := q.Receive(t)
-	changed := q.Change(t, m.Handle, 43200)
+	started := target.Now()
+	changed := q.Change(t, m.Handle, 43200) // past the retention too
 	require.NotEqual(t, m.Handle, changed.Handle)
-	require.WithinDuration(t, target.Now().Add(12*time.Hour), time.UnixMilli(changed.NextVisibleTime), 20*time.Second, "past the retention too")
+	target.RequireBetween(t, started, time.UnixMilli(changed.NextVisibleTime).Add(-12*time.Hour))
 
 	requireHandleRefused(t, harness.Do(t, q.ChangeRequest(m.Handle, 60)), "superseded", hasExpired)
 	requireHandleRefused(t, q.Delete(t, m.Handle), "superseded", hasExpired)
@@ -58,7 +63,7 @@ func TestMNSHandleDiesWithItsLease(t *testing.T) {
 }
 
 func TestMNSRefusedChangeLeavesTheHandleValid(t *testing.T) {
-	target, q := startMNS(t)
+	target, q := startMNS(t, longLease)
 	q.Send(t, "job")
 	handle := q.Receive(t).Handle
 	change := func(query string) harness.Reply { return q.Do(t, "PUT", q.Messages(query), "") }
@@ -111,7 +116,7 @@ func TestMNSDelayedSendReturnsAHandleThatReschedulesOrCancels(t *testing.T) {
 }
 
 func TestMNSBatchDeleteReportsEachFailureAndDeletesTheRest(t *testing.T) {
-	_, q := startMNS(t)
+	_, q := startMNS(t, longLease)
 	var handles []string
 	for range 4 {
 		q.Send(t, "job")
@@ -128,7 +133,7 @@ func TestMNSBatchDeleteReportsEachFailureAndDeletesTheRest(t *testing.T) {
 		return harness.Element("Error", harness.Element("ErrorCode", code), harness.Element("ErrorMessage", message), harness.Element("ReceiptHandle", handle))
 	}
 	require.Equal(t, 204, remove(handles[0], handles[1]).Status)
-	current := q.Change(t, handles[2], 60).Handle
+	current := q.Change(t, handles[2], 600).Handle
 
 	reply := remove("bad", handles[2], handles[3], handles[3])
 	require.Equal(t, 404, reply.Status)

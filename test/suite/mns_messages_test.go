@@ -16,12 +16,13 @@ import (
 func TestMNSSendPeekReceive(t *testing.T) {
 	target, q := startMNS(t, "<VisibilityTimeout>50</VisibilityTimeout>")
 	require.Equal(t, "Message not exist.", harness.RequireMNSError(t, q.Do(t, "GET", q.Messages(""), ""), 404, "MessageNotExist"))
+	started := target.Now()
 	sent := q.Send(t, "hello")
 	require.Regexp(t, `^[0-9A-F]{32}$`, sent.ID)
 	require.Equal(t, harness.MNSMessage{ID: sent.ID, MD5: "5D41402ABC4B2A76B9719D911017C592"}, sent)
 
 	peeked := harness.MNSOne(t, q.Do(t, "GET", q.Messages("?peekonly=true"), ""), 200, "Message")
-	require.WithinDuration(t, target.Now(), time.UnixMilli(peeked.EnqueueTime), 20*time.Second)
+	target.RequireBetween(t, started, time.UnixMilli(peeked.EnqueueTime))
 	want := harness.MNSMessage{ID: sent.ID, MD5: sent.MD5, Body: "hello", Priority: 8, EnqueueTime: peeked.EnqueueTime, FirstDequeueTime: peeked.EnqueueTime}
 	require.Equal(t, want, peeked)
 
@@ -32,7 +33,7 @@ func TestMNSSendPeekReceive(t *testing.T) {
 }
 
 func TestMNSBodiesAreNeverEncodedOrDecoded(t *testing.T) {
-	_, q := startMNS(t)
+	_, q := startMNS(t, longLease)
 	for _, text := range []string{"aGVsbG8=", "not base64!", "", " <a>&\"\t\r\n", strings.Repeat("x", 65536)} {
 		require.Equal(t, fmt.Sprintf("%X", md5.Sum([]byte(text))), q.Send(t, text).MD5)
 		require.Equal(t, text, q.Receive(t).Body)

@@ -13,7 +13,7 @@ import (
 func groupID(id string) string { return harness.Element("MessageGroupId", harness.Escape(id)) }
 
 func TestMNSGroupsAreDeliveredInOrder(t *testing.T) {
-	target, q := startMNS(t)
+	target, q := startMNS(t, longLease)
 	const group = "<order> 号"
 	q.Send(t, "first", groupID(group), "<Priority>16</Priority>")
 	batch := harness.Element("Messages", harness.MNSBody("second", groupID(group), "<Priority>1</Priority>"), harness.MNSBody("plain", groupID("")))
@@ -26,7 +26,7 @@ func TestMNSGroupsAreDeliveredInOrder(t *testing.T) {
 	require.Len(t, held, 2)
 	require.Equal(t, []string{"plain", "", "first", group}, []string{held[0].Body, held[0].Group, held[1].Body, held[1].Group})
 
-	next := poll(t, q, "?waitseconds=30")
+	next := poll(q, "?waitseconds=30")
 	require.Equal(t, 204, q.Delete(t, held[1].Handle).Status)
 	require.Equal(t, "second", harness.MNSOne(t, <-next, 200, "Message").Body)
 }

@@ -25,8 +25,9 @@ import (
 type Target struct {
 	URL string
 	// Config holds the credentials that the target is known to have.
-	Config functions.Config
-	clock  *Clock // nil for a target on the real clock
+	Config  functions.Config
+	clock   *Clock        // nil for a target on the real clock
+	watched *watchedStore // set only by New, for a handler in this process
 }
 
 // Clock stands still until it is moved.
@@ -62,7 +63,9 @@ func New(t testing.TB) *Target {
 	db, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "dibsq.db"))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	target, _ := Embed(t, db, NewClock())
+	watched := &watchedStore{Store: db}
+	target, _ := Embed(t, watched, NewClock())
+	target.watched = watched
 	return target
 }
 
@@ -93,6 +96,15 @@ func (g *Target) Now() time.Time {
 		return time.Now()
 	}
 	return g.clock.Now()
+}
+
+// RequireBetween checks that the target read the time at after started, which came from Now,
+// and before this call. So no step of a test has to be quick for the check to hold.
+func (g *Target) RequireBetween(t testing.TB, started, at time.Time) {
+	t.Helper()
+	// Azure's times have whole seconds, and another machine's clock may differ a little.
+	const slack = 2 * time.Second
+	require.WithinRange(t, at, started.Add(-slack), g.Now().Add(slack))
 }
 
 // Pass advances the target's clock. If the target is another process, it sleeps instead.
