@@ -15,7 +15,7 @@ import (
 func pushesSurviveAKillAndThenCostNothing(t *testing.T, bundle hosts.Bundle) {
 	data, receiver := t.TempDir(), harness.NewReceiver(t)
 	w := startOn(t, bundle, data)
-	q := w.NewPushQueue(t, `{"lease_seconds": 2}`)
+	q := w.NewPushQueue(t, `{"lease_seconds": 6}`)
 	q.PushTo(t, receiver.URL)
 	q.Send(t, "first", "order")
 	q.Send(t, "second", "order")
@@ -29,11 +29,13 @@ func pushesSurviveAKillAndThenCostNothing(t *testing.T, bundle hosts.Bundle) {
 		require.Equal(t, want, push.Body)
 		push.Answer(204, "")
 	}
+	// With a long lease, no renewal adds to the rows that are counted below.
+	q.Target = w.Target
+	harness.API[any](t, q.Target, "PATCH", "/"+q.Name, `{"lease_seconds": 600}`)
 	isIdle := func(i hosts.Insides) bool { return i.Messages == 0 && i.Alarm == 0 }
 	before := w.await(t, "no alarm once all is delivered", isIdle)
 
 	// The figures of a lone push are in docs/edge.md.
-	q.Target = w.Target
 	q.Send(t, "alone", "")
 	receiver.Next(t).Answer(204, "")
 	after := w.await(t, "idle again", isIdle)

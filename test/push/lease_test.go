@@ -35,7 +35,7 @@ func (s *faultyStore) Write(ctx context.Context, fn func(context.Context, store.
 }
 
 // openPush returns a push that is open, from a handler in this process on the real clock.
-func openPush(t *testing.T, queueSettings string) (*faultyStore, harness.PushQueue, *harness.Receiver, *harness.Pushed) {
+func openPush(t *testing.T) (*faultyStore, harness.PushQueue, *harness.Receiver, *harness.Pushed) {
 	file, err := sqlite.Open(t.Context(), newDatabase(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, file.Close()) })
@@ -46,14 +46,14 @@ func openPush(t *testing.T, queueSettings string) (*faultyStore, harness.PushQue
 	t.Cleanup(server.Close)
 	harness.Run(t, handler)
 
-	q, receiver := harness.At(t, server.URL).NewPushQueue(t, queueSettings), harness.NewReceiver(t)
+	q, receiver := harness.At(t, server.URL).NewPushQueue(t, withShortLease), harness.NewReceiver(t)
 	q.PushTo(t, receiver.URL, `"timeout_seconds": 600`, `"concurrency": 1`)
 	q.Send(t, "job", "")
 	return db, q, receiver, receiver.Next(t)
 }
 
 func TestAPushIsAbortedWhenItsLeaseCannotBeRenewed(t *testing.T) {
-	db, _, receiver, p := openPush(t, `{"lease_seconds": 3}`)
+	db, _, receiver, p := openPush(t)
 	db.down.Store(true)
 	p.AwaitEnd(t)
 	db.down.Store(false)
@@ -63,7 +63,7 @@ func TestAPushIsAbortedWhenItsLeaseCannotBeRenewed(t *testing.T) {
 }
 
 func TestAPushIsAbortedWhenItsLeaseIsTaken(t *testing.T) {
-	_, q, receiver, p := openPush(t, `{"lease_seconds": 3}`)
+	_, q, receiver, p := openPush(t)
 	harness.API[any](t, q.Target, "POST", "/"+q.Name+"/messages/"+p.Header.Get("webhook-id")+"/release?force=true", "")
 	p.AwaitEnd(t)
 	receiver.Next(t).Answer(200, "")
@@ -71,7 +71,7 @@ func TestAPushIsAbortedWhenItsLeaseIsTaken(t *testing.T) {
 }
 
 func TestAPushSurvivesLostRepliesOfTheStore(t *testing.T) {
-	db, q, receiver, p := openPush(t, `{"lease_seconds": 6}`)
+	db, q, receiver, p := openPush(t)
 	first := q.Messages(t)[0].VisibleAt
 	// This is more failures than the core's own retries cover, so the dispatcher has to retry too.
 	db.repliesToLose.Store(4)

@@ -4,19 +4,32 @@
 package push
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
+// shortLease is for tests that wait for a renewal on the real clock. A renewal is
+// due after a third of it, and can be more than 6 seconds late on a stalled machine.
+const shortLease = 12 * time.Second
+
+var withShortLease = fmt.Sprintf(`{"lease_seconds": %.0f}`, shortLease.Seconds())
+
 func TestMain(m *testing.M) {
 	// The emulator runs this binary as a Lambda function.
 	if os.Getenv(handledFileVariable) != "" {
 		lambda.Start(handleJobs)
+	}
+	// These tests mostly wait for timers, so more can run at once than there are cores. The command line overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
 	}
 	os.Exit(m.Run())
 }

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"database/sql"
 	"fmt"
 	"strconv"
 	"testing"
@@ -11,11 +12,20 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
+// passTheLease moves a stopped server's messages ten minutes into the past.
+func passTheLease(t *testing.T, file string) {
+	db, err := sql.Open("sqlite", file)
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), "UPDATE messages_v2 SET visible_at = visible_at - 600000")
+	require.NoError(t, err)
+	require.NoError(t, db.Close())
+}
+
 func TestAKillLosesNoMessageAndReordersNoGroup(t *testing.T) {
 	const groups, perGroup, kills = 6, 9, 2
 	db, receiver := newDatabase(t), harness.NewReceiver(t)
 	server := harness.Serve(t, db)
-	q := server.NewPushQueue(t, `{"lease_seconds": 3}`)
+	q := server.NewPushQueue(t, `{"lease_seconds": 600}`)
 	for i := range groups * perGroup {
 		q.Send(t, strconv.Itoa(i/groups), fmt.Sprint("group-", i%groups))
 	}
@@ -38,6 +48,7 @@ func TestAKillLosesNoMessageAndReordersNoGroup(t *testing.T) {
 		open := openRound(round)
 		if round%(perGroup/kills) == 1 {
 			server.Kill()
+			passTheLease(t, db)
 			server = harness.Serve(t, db)
 			q.Target = server.Target
 			open = openRound(round)
@@ -54,10 +65,10 @@ func TestAKillLosesNoMessageAndReordersNoGroup(t *testing.T) {
 }
 
 func TestTwoServersNeverHaveOneMessageOpenAtOnce(t *testing.T) {
-	const messages, concurrency, lease = 100, 4, 5 * time.Second
+	const messages, concurrency = 100, 4
 	db, receiver := newDatabase(t), harness.NewReceiver(t)
 	first, second := harness.Serve(t, db), harness.Serve(t, db)
-	q := first.NewPushQueue(t, fmt.Sprintf(`{"lease_seconds": %.0f}`, lease.Seconds()))
+	q := first.NewPushQueue(t, withShortLease)
 	q.PushTo(t, receiver.URL, fmt.Sprint(`"concurrency": `, concurrency), `"backoff_seconds": 0`, `"timeout_seconds": 600`)
 	for range messages {
 		q.Send(t, "job", "")
@@ -90,7 +101,7 @@ func TestTwoServersNeverHaveOneMessageOpenAtOnce(t *testing.T) {
 	}
 	// The slow ones outlast their first lease while a server with nothing to do looks for work.
 	q.Target = second.Target
-	lapse := q.AwaitCount(t, len(open))[0].SentAt.Add(2 * lease)
+	lapse := q.AwaitCount(t, len(open))[0].SentAt.Add(2 * shortLease)
 	harness.Poll(t, func() time.Time { return q.Messages(t)[0].VisibleAt }, func(at time.Time) bool { return at.After(lapse) })
 	require.Zero(t, receiver.Unread())
 	for _, p := range open {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -221,7 +220,8 @@ func TestPushWaitsForADelay(t *testing.T) {
 }
 
 func TestPushRenewsItsLeaseWhileTheRequestIsOpen(t *testing.T) {
-	r := startPushRig(t, `{"lease_seconds": 6}`)
+	// The renewal comes after a third of the lease, and the rest lets it outlast a stalled machine.
+	r := startPushRig(t, `{"lease_seconds": 15}`)
 	r.PushTo(t, r.URL)
 	r.Send(t, "slow", "")
 	p := r.Next(t)
@@ -261,8 +261,9 @@ func TestPushBoundsReceiversThatMisbehave(t *testing.T) {
 		misbehave func(*harness.Pushed)
 		want      string
 	}{
-		"hangs": {"2", func(*harness.Pushed) {}, "^no reply: timed out after 2 s$"},
-		"drips": {"3", stream("x", 100*time.Millisecond), "^HTTP 500: x+$"},
+		// These limits leave a stalled machine time to get the request to the receiver.
+		"hangs": {"6", func(*harness.Pushed) {}, "^no reply: timed out after 6 s$"},
+		"drips": {"6", stream("x", 100*time.Millisecond), "^HTTP 500: x+$"},
 		// Its time limit is longer than the test waits, so only the limit on size can end it.
 		"never ends": {"600", stream(strings.Repeat("x", 8<<10), time.Millisecond), "^HTTP 500: x{900}$"},
 	} {
@@ -321,11 +322,11 @@ func TestPushSendsLambdaEventsAndHonoursPartialFailures(t *testing.T) {
 	next(ids[:3]...).Answer(200, `{"batchItemFailures": [{"itemIdentifier": "`+ids[1]+`"}]}`)
 	next(ids[3]).Answer(200, `{"message": "out of memory"}`, "X-Amz-Function-Error", "Unhandled")
 
-	left := harness.Poll(t, func() []apiv1.Message { return r.Messages(t) }, func(all []apiv1.Message) bool {
+	harness.Poll(t, func() []apiv1.Message { return r.Messages(t) }, func(all []apiv1.Message) bool {
 		return len(all) == 2 && all[1].LastError != "" && all[0].LastError != ""
 	})
-	// Concurrency is counted in each server, so two Lambda instances may record the two failures in either order.
-	slices.SortFunc(left, func(a, b apiv1.Message) int { return strings.Compare(a.Body, b.Body) })
+	// A page reads its order before its rows, so the page that first shows both failures may have an older order.
+	left := r.Messages(t)
 	require.Equal(t, []string{"b", "d"}, bodies(left))
 	require.Contains(t, left[0].LastError, "batchItemFailures")
 	require.Equal(t, `the function failed: {"message": "out of memory"}`, left[1].LastError)
