@@ -2,7 +2,6 @@ package push
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,15 +12,8 @@ import (
 
 	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/test/internal/harness"
+	"github.com/dibsq/dibsq/test/internal/hosts"
 )
-
-// freeAddress is for programs that do not report which port they got.
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
 
 func TestAnOperatorSeesTheStateAndTheLastFailure(t *testing.T) {
 	db, receiver := newDatabase(t), harness.NewReceiver(t)
@@ -61,7 +53,9 @@ func TestAnOperatorSeesTheStateAndTheLastFailure(t *testing.T) {
 }
 
 func TestTheReceiverInTheDocsChecksSignatures(t *testing.T) {
-	server, address, folder := harness.Serve(t, newDatabase(t)), freeAddress(t), t.TempDir()
+	server, folder := harness.Serve(t, newDatabase(t)), t.TempDir()
+	address, err := hosts.ReserveAddress()
+	require.NoError(t, err)
 	example := func(holding string) string {
 		return strings.ReplaceAll(harness.Example(t, "docs/push.md", holding), "127.0.0.1:8080", address)
 	}

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
@@ -74,13 +73,8 @@ func (e *emulators) take() (emulator Host, err error) {
 }
 
 // Emulate runs a Lambda function's binary under AWS's emulator. The host's URL is its invoke URL.
-func Emulate(o Options, bootstrap string) (emulator Host, err error) {
-	for range 3 {
-		if emulator, err = startEmulator(o, bootstrap); err == nil {
-			break
-		}
-	}
-	return emulator, err
+func Emulate(o Options, bootstrap string) (Host, error) {
+	return retryStart(func() (Host, error) { return startEmulator(o, bootstrap) })
 }
 
 func startEmulator(o Options, bootstrap string) (Host, error) {
@@ -88,18 +82,22 @@ func startEmulator(o Options, bootstrap string) (Host, error) {
 	if err != nil {
 		return Host{}, fmt.Errorf("build the emulator: %w", err)
 	}
-	addresses, err := freeAddresses(2)
+	invokeAPI, err := ReserveAddress()
+	if err != nil {
+		return Host{}, err
+	}
+	runtimeAPI, err := ReserveAddress()
 	if err != nil {
 		return Host{}, err
 	}
 	cmd := harness.Command(append([]string{"AWS_LAMBDA_FUNCTION_TIMEOUT=40"}, o.Env...), strings.TrimSpace(string(binary)),
-		"--log-level", "error", "--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1], bootstrap)
+		"--log-level", "error", "--runtime-interface-emulator-address", invokeAPI, "--runtime-api-address", runtimeAPI, bootstrap)
 	cmd.Stderr = o.Log
 	p, err := harness.Launch(cmd)
 	if err != nil {
 		return Host{}, err
 	}
-	return Host{p, "http://" + addresses[0] + "/2015-03-31/functions/function/invocations"}, awaitAnswer(p, addresses[0])
+	return Host{p, "http://" + invokeAPI + "/2015-03-31/functions/function/invocations"}, awaitAnswer(p, "http://"+invokeAPI)
 }
 
 func (e *emulators) stop() {
@@ -111,21 +109,4 @@ func (e *emulators) stop() {
 		stopping.Go(func() { emulator.Stop() })
 	}
 	stopping.Wait()
-}
-
-// awaitAnswer waits for any HTTP reply. A connection alone proves nothing, for the reason given at awaitHrana.
-func awaitAnswer(p *harness.Process, address string) error {
-	for deadline := time.After(time.Minute); ; {
-		if reply, err := harness.Client.Get("http://" + address); err == nil {
-			return reply.Body.Close()
-		}
-		select {
-		case <-time.After(2 * time.Millisecond):
-			continue
-		case <-p.Exited():
-		case <-deadline:
-			p.Kill()
-		}
-		return fmt.Errorf("%s did not listen: %s", p.Cmd, p.Output())
-	}
 }

@@ -63,18 +63,3 @@ func Start(t testing.TB, start func(Options) (Host, error), o Options) Host {
 	host.EndWith(t)
 	return host
 }
-
-// freeAddresses picks ports for programs that do not report which port they got.
-// Another process may take one first, so the caller should retry a failed start.
-func freeAddresses(count int) ([]string, error) {
-	var addresses []string
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
-}

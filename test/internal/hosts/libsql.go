@@ -2,14 +2,12 @@ package hosts
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
@@ -29,7 +27,7 @@ func SlowLibSQL(delay time.Duration) func(Options) (Host, error) {
 // Tursodb returns the URL of the makers' own protocol code, on their rewrite of SQLite.
 func Tursodb(t testing.TB) string {
 	t.Helper()
-	proxy := harness.NewProxy(t, startTursodb(t))
+	proxy := harness.NewProxy(t, Start(t, startTursodb, ForTest(t)).URL)
 	// tursodb refuses a pipeline that closes its stream, and sqld needs that, so the proxy takes it out.
 	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
 		harness.PassOn(w, r, bytes.Replace(body, []byte(`,{"type":"close"}]`), []byte("]"), 1), forward)
@@ -37,37 +35,20 @@ func Tursodb(t testing.TB) string {
 	return proxy.URL
 }
 
-// startTursodb tries a few ports, since tursodb exits if another program has taken its port first.
-func startTursodb(t testing.TB) string {
-	binaries, err := filepath.Glob(harness.Path("test", "node_modules", "@tursodatabase", "cli-*", "tursodb"))
-	require.NoError(t, err)
-	require.NotEmpty(t, binaries, "npm has installed no tursodb for this platform")
-	for range 3 {
-		addresses, err := freeAddresses(1)
-		require.NoError(t, err)
-		p := harness.Start(t, harness.Command(nil, binaries[0], filepath.Join(t.TempDir(), "turso.db"), "--sync-server", addresses[0]))
-		if url := "http://" + addresses[0]; awaitHrana(p, url) {
-			return url
-		}
+func startTursodb(o Options) (Host, error) {
+	binaries, _ := filepath.Glob(harness.Path("test", "node_modules", "@tursodatabase", "cli-*", "tursodb"))
+	if len(binaries) == 0 {
+		return Host{}, errors.New("npm has installed no tursodb for this platform")
 	}
-	t.Fatal("tursodb did not start")
-	return ""
-}
-
-// awaitHrana waits for an answer, because a connection proves nothing. A child that
-// a parallel test has just forked holds our copy of the port's listener until it
-// calls exec, so the port can accept a connection before the server has started.
-func awaitHrana(p *harness.Process, url string) bool {
-	for deadline := time.After(time.Minute); ; {
-		if reply, err := harness.Client.Post(url+"/v2/pipeline", "application/json", strings.NewReader(`{"requests":[]}`)); err == nil {
-			return reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
+	return retryStart(func() (Host, error) {
+		address, err := ReserveAddress()
+		if err != nil {
+			return Host{}, err
 		}
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-p.Exited():
-			return false
-		case <-deadline:
-			return false
+		p, err := harness.Launch(harness.Command(nil, binaries[0], filepath.Join(o.Data, "turso.db"), "--sync-server", address))
+		if err != nil {
+			return Host{}, err
 		}
-	}
+		return Host{p, "http://" + address}, awaitAnswer(p, "http://"+address)
+	})
 }
