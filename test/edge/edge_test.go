@@ -13,9 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/test/internal/harness"
@@ -95,13 +93,10 @@ func startOn(t *testing.T, bundle hosts.Bundle, data string, settings ...string)
 func (w worker) insides(t *testing.T) hosts.Insides { return hosts.Probe(t, w.URL) }
 
 // await waits until the Worker's insides meet a condition, and returns them.
-func (w worker) await(t *testing.T, what string, holds func(hosts.Insides) bool) (insides hosts.Insides) {
+func (w worker) await(t *testing.T, what string, holds func(hosts.Insides) bool) hosts.Insides {
 	t.Helper()
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		insides = w.insides(t)
-		assert.True(c, holds(insides), "%s: %+v", what, insides)
-	}, time.Minute, 20*time.Millisecond)
-	return insides
+	t.Log("waiting for:", what)
+	return harness.Poll(t, func() hosts.Insides { return w.insides(t) }, holds)
 }
 
 // setVariable changes a variable in the Worker, and not in its running objects.

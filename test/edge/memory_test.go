@@ -55,9 +55,13 @@ func slowUploadsHoldBoundedMemory(t *testing.T, bundle hosts.Bundle) {
 	held := q.Put(t, "running", "")
 	draft := draftOf(t, strings.Repeat("x", 1<<20))
 
+	sent := 0
 	// stall sends all but the last byte of a body. Its result sends that byte, and returns the reply's status.
 	stall := func(target *harness.Target) func() int {
 		upload, replies := dial(t, w, target.APIRequest("POST", "/large/messages", draft), len(draft)-1)
+		// Uploads arrive one at a time, since the Worker stops reading one that it drops halfway.
+		sent += len(draft) - 1
+		w.await(t, "the upload has arrived", func(i hosts.Insides) bool { return i.BytesRead >= sent })
 		return func() int {
 			_, _ = upload.Write(upload.unsent) // the server may have refused it already
 			return readReply(t, replies).Status
@@ -68,7 +72,6 @@ func slowUploadsHoldBoundedMemory(t *testing.T, bundle hosts.Bundle) {
 	for range 24 {
 		greedy = append(greedy, stall(w.Target))
 	}
-	w.await(t, "every upload has arrived", func(i hosts.Insides) bool { return i.BytesRead >= 25*(len(draft)-1) })
 
 	q.Update(t, held, 60)
 	require.Equal(t, 201, neighbour(), "the oldest upload is kept, since its account holds least")

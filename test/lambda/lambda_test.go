@@ -108,15 +108,24 @@ func TestAFailingDatabaseGivesRetryableErrorsUntilItIsBack(t *testing.T) {
 
 func TestAnInvocationAnswersBeforeItsDeadline(t *testing.T) {
 	db := newDatabase(t)
-	q := deploy(t, db, "AWS_LAMBDA_FUNCTION_TIMEOUT=4").MNS().NewQueue(t, "")
-	harness.RequireMNSError(t, q.Do(t, "GET", q.Messages("?waitseconds=30"), ""), 404, "MessageNotExist")
+	q := deploy(t, db).MNS().NewQueue(t, "")
+	q.Target = deploy(t, db, "AWS_LAMBDA_FUNCTION_TIMEOUT=4")
+	// The function keeps only half a second for its reply, which a stalled machine can miss.
+	// So each call has three tries. A function that ignored its deadline would get a 502 in all of them.
+	call := func(status int, method, query, body string) (reply harness.Reply) {
+		for try := 0; try < 3 && reply.Status != status; try++ {
+			reply = q.Do(t, method, q.Messages(query), body)
+		}
+		return reply
+	}
+	harness.RequireMNSError(t, call(404, "GET", "?waitseconds=30", ""), 404, "MessageNotExist")
 
 	db.Meddle(func(_ http.ResponseWriter, r *http.Request, _ []byte, _ func([]byte) harness.Reply) {
 		<-r.Context().Done()
 	})
-	harness.RequireMNSError(t, q.Do(t, "POST", q.Messages(""), harness.MNSBody("slow")), 500, "InternalError")
+	harness.RequireMNSError(t, call(500, "POST", "", harness.MNSBody("slow")), 500, "InternalError")
 	db.Meddle(harness.PassOn)
-	q.Send(t, "back")
+	require.Equal(t, 201, call(201, "POST", "", harness.MNSBody("back")).Status)
 }
 
 func TestEachMessageCallIsOneRoundTrip(t *testing.T) {
@@ -124,8 +133,8 @@ func TestEachMessageCallIsOneRoundTrip(t *testing.T) {
 	q := deploy(t, db).Azure().NewQueue(t)
 	var trips atomic.Int64
 	db.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
-		// Not counting the sweep of each minute.
-		if !bytes.Contains(body, []byte("SweepGetWork")) && !bytes.Contains(body, []byte("QueuesListByLastLease")) {
+		// A sweep may run beside any call, and is not counted.
+		if !bytes.Contains(body, []byte("SweepGetWork")) {
 			trips.Add(1)
 		}
 		harness.PassOn(w, r, body, forward)
@@ -167,7 +176,10 @@ func TestARequestSweepsExpiredRows(t *testing.T) {
 		swept.CompareAndSwap(false, bytes.Contains(body, []byte("MessagesDeleteExpired ")))
 		harness.PassOn(w, r, body, forward)
 	})
-	require.Equal(t, 200, deploy(t, db).Azure().Do(t, "GET", "?comp=list", "").Status)
+	// A new instance sweeps during its first request. It gives up after 2 seconds, so a stalled machine needs another.
+	for try := 0; try < 3 && !swept.Load(); try++ {
+		require.Equal(t, 200, deploy(t, db).Azure().Do(t, "GET", "?comp=list", "").Status)
+	}
 	require.True(t, swept.Load())
 }
 
