@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -103,9 +104,9 @@ func TestAnotherProgramsFileIsLeftAsItIs(t *testing.T) {
 
 func TestTheREADMEsOneLineExample(t *testing.T) {
 	t.Parallel()
-	_, err := compile()
-	require.NoError(t, err)
-	example := harness.Example(t, "README.md", "wazero run")
+	harness.Make(t, "cgi-wasm")
+	// The other tests use wazero's compiler. Its command cannot share their cache, and interpreting is quicker than compiling again.
+	example := strings.Replace(harness.Example(t, "README.md", "wazero run"), "wazero run", "wazero run -interpreter", 1)
 	require.Regexp(t, `^Status: 20[14] `, harness.Output(t, harness.Command(nil, "sh", "-c", example)))
 }
 

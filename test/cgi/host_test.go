@@ -29,11 +29,8 @@ type program struct {
 	module  wazero.CompiledModule
 }
 
-// compile shares its cache with the README's example.
+// compile keeps its result on disk, since compiling takes longer than all of the tests.
 var compile = sync.OnceValues(func() (program, error) {
-	if err := harness.Command(nil, "make", "cgi-wasm").Run(); err != nil {
-		return program{}, err
-	}
 	cache, err := wazero.NewCompilationCacheWithDir(harness.Path("dist", "cache"))
 	if err != nil {
 		return program{}, err
@@ -61,6 +58,7 @@ type gateway struct {
 }
 
 func newGateway(t testing.TB, folder string) *gateway {
+	harness.Make(t, "cgi-wasm")
 	compiled, err := compile()
 	require.NoError(t, err)
 	g := &gateway{program: compiled, folder: folder}

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -114,7 +113,7 @@ func TestAPurgeFreesAFullDisk(t *testing.T) {
 	q := server.Azure().NewQueue(t)
 	fill(t, q, 4, 4, 60_000)
 	harness.API[any](t, server.Target, "POST", "/"+q.Name+"/purge", "")
-	require.Eventually(t, func() bool { return health(t, server.Target) == "200 ok\n" }, time.Minute, 50*time.Millisecond)
+	harness.Poll(t, func() string { return health(t, server.Target) }, func(reply string) bool { return reply == "200 ok\n" })
 	q.Put(t, "after the purge", "")
 }
 

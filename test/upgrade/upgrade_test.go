@@ -60,7 +60,7 @@ func health(t *testing.T, target *harness.Target) harness.Reply {
 }
 
 func awaitHealth(t *testing.T, target *harness.Target) {
-	require.Eventually(t, func() bool { return health(t, target).Status == 200 }, time.Minute, 20*time.Millisecond)
+	harness.Poll(t, func() int { return health(t, target).Status }, func(status int) bool { return status == 200 })
 }
 
 func requireUpgraded(t *testing.T, contents *released.Contents, server harness.Server) {
@@ -138,7 +138,7 @@ func TestAFileAnswers503UntilItsLastStep(t *testing.T) {
 	contents.RequireWhole(t, target)
 }
 
-func TestTheServerListensDuringALongUpgrade(t *testing.T) {
+func TestTheServerListensDuringALongUpgradeAndThenCreatesDeclaredQueues(t *testing.T) {
 	t.Parallel()
 	url := newLibSQL(t)
 	contents := released.Fill(t, released.Serve(t, url).Target, 0)
@@ -148,18 +148,24 @@ func TestTheServerListensDuringALongUpgrade(t *testing.T) {
 	proxy.Meddle(func(w http.ResponseWriter, r *http.Request, body []byte, forward func([]byte) harness.Reply) {
 		switch {
 		case bytes.Contains(body, []byte("RENAME TO")):
-			time.Sleep(2 * time.Second) // as long as the server waits before it starts
+			time.Sleep(2 * time.Second) // The server waits this long for an upgrade before it starts.
 		case bytes.Contains(body, []byte("DROP TABLE")):
 			<-mayFinish
 		}
 		harness.PassOn(w, r, body, forward)
 	})
-	server := harness.Serve(t, proxy.URL)
+	server := harness.Serve(t, proxy.URL, "--queue", "declared", "--metrics-listen", "127.0.0.1:0")
 	server.Await(t, "upgrading the database")
 	requireUnavailable(t, server.Target, store.ErrUpgrading)
+	scrape, err := http.NewRequestWithContext(t.Context(), "GET", server.Await(t, `url=(\S+)\n`)[1], nil)
+	require.NoError(t, err)
+	require.Contains(t, harness.Do(t, scrape).Body, "\ndibsq_database_up 0\n")
+
 	finish()
 	server.Await(t, "upgraded the database")
 	contents.RequireWhole(t, server.Target)
+	server.Await(t, `status=201 .*queue=declared`)
+	require.Contains(t, harness.Do(t, scrape).Body, `queue="declared"`)
 }
 
 func TestAFullDiskStopsTheUpgradeAndLosesNothing(t *testing.T) {

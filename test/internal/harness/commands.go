@@ -53,10 +53,17 @@ func Binary(t testing.TB) string {
 	return strings.TrimSpace(string(path))
 }
 
+// makes holds the result of each make command, by its arguments.
+var makes sync.Map
+
 // Make brings targets of the Makefile up to date, so that no test runs a stale build.
+// The tests of a suite share one run of each command.
 func Make(t testing.TB, targets ...string) {
 	t.Helper()
-	Output(t, Command(nil, "make", targets...))
+	cmd := Command(nil, "make", targets...)
+	run, _ := makes.LoadOrStore(cmd.String(), sync.OnceValues(cmd.CombinedOutput))
+	output, err := run.(func() ([]byte, error))()
+	require.NoError(t, err, "%s\n%s", cmd, output)
 }
 
 // Server is a running `dibsq serve`.
