@@ -4,11 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/dibsq/dibsq/functions"
+	"github.com/dibsq/dibsq/wasm/internal/values"
 )
 
 var update = flag.Bool("update", false, "rewrite the Worker's generated.ts")
@@ -25,8 +27,23 @@ export const SIZE_QUERY =
   %q;
 `
 
+// sizeQuery returns the statement with which a handler measures its database. A Durable
+// Object refuses its pragmas, so the Worker recognises the text and answers by other means.
+func sizeQuery(t *testing.T) (query string) {
+	call(t, New(withSizeLimit(1), func(statement []byte) []byte {
+		list, err := values.Decode(statement)
+		require.NoError(t, err)
+		if text := list[0].(string); strings.Contains(text, "pragma") {
+			query = text
+		}
+		return encode(int64(0))
+	}), createQueue)
+	require.NotEmpty(t, query)
+	return query
+}
+
 func TestTheWorkersGeneratedConstantsAreCurrent(t *testing.T) {
-	want := fmt.Sprintf(generatedSource, functions.MaxBodyBytes, sizeQuery)
+	want := fmt.Sprintf(generatedSource, functions.MaxBodyBytes, sizeQuery(t))
 	if *update {
 		require.NoError(t, os.WriteFile(generatedPath, []byte(want), 0o600))
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/dibsq/dibsq/functions"
-	"github.com/dibsq/dibsq/sql/store"
 )
 
 // maxReplyBytes keeps a page of messages small beside a Worker's 128 MB of memory.
@@ -37,10 +36,6 @@ func (r *Reactor) handlerOf(account string) (*functions.Handler, error) {
 	}
 	config.Users = slices.DeleteFunc(slices.Clone(config.Users), func(u functions.User) bool { return u.Account != account })
 	config.Waiter, config.MaxReplyBytes, config.Observer.Request = &r.polls, maxReplyBytes, r.noteOperation
-	var db store.Store = r.db
-	if config.MaxStoreBytes > 0 {
-		db = measuredStore{r.db}
-	}
-	r.handlers[account], err = functions.New(config, db)
+	r.handlers[account], err = functions.New(config, r.db)
 	return r.handlers[account], err
 }

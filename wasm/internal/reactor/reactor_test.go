@@ -24,6 +24,16 @@ func twoAccounts() (functions.Config, error) {
 	}, nil
 }
 
+func withSizeLimit(limit int64) func() (functions.Config, error) {
+	return func() (functions.Config, error) {
+		config, err := twoAccounts()
+		config.MaxStoreBytes = limit
+		return config, err
+	}
+}
+
+var createQueue = encode("serve", []byte{}, "one", "PUT", "https://q.example/_dibsq/v1/queues/jobs", "", "authorization", "Basic b25lOmIyNWw=")
+
 func encode(list ...driver.Value) []byte {
 	encoded, err := values.Append(nil, list...)
 	if err != nil {
@@ -101,17 +111,12 @@ func TestOneCallMakesBoundedWritesAlthoughTheClockStandsStill(t *testing.T) {
 }
 
 func TestTheSizeQueryIsPlainSQLiteAndIsRunOnlyUnderALimit(t *testing.T) {
-	createQueue := encode("serve", []byte{}, "one", "PUT", "https://q.example/_dibsq/v1/queues/jobs", "", "authorization", "Basic b25lOmIyNWw=")
 	for limit, want := range map[int64]int64{1: 503, 1 << 30: 201, 0: 201} {
 		db := newTestHost(t)
 		if limit == 0 {
 			db.failOn = "pragma"
 		}
-		r := New(func() (functions.Config, error) {
-			config, err := twoAccounts()
-			config.MaxStoreBytes = limit
-			return config, err
-		}, db.run)
+		r := New(withSizeLimit(limit), db.run)
 		require.Nil(t, call(t, r, encode("migrate"))[0])
 		require.Equal(t, want, call(t, r, createQueue)[status], "a limit of %d", limit)
 	}

@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -18,10 +17,6 @@ import (
 // maxWrites stands in for a deadline, since a Worker's clock stands still during
 // a call. It ends a receive or a sweep that has a great deal to clear away.
 const maxWrites = 128
-
-// sizeQuery asks for the bytes that hold data. A host whose SQLite refuses these
-// pragmas, as a Durable Object does, recognises the text and answers it by other means.
-const sizeQuery = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
 
 var (
 	errBadResult     = errors.New("the host sent a result that is neither an error nor rows")
@@ -85,15 +80,4 @@ func (s *hostStore) Write(ctx context.Context, fn func(context.Context, store.DB
 		return errTooManyWrites
 	}
 	return s.Read(ctx, fn)
-}
-
-// measuredStore is used only under a size limit, so that no other host has to answer sizeQuery.
-type measuredStore struct{ *hostStore }
-
-// Measure implements store.Measurer. A host does not say how much room it has left.
-func (s measuredStore) Measure(ctx context.Context) (used, free int64, err error) {
-	err = s.Read(ctx, func(ctx context.Context, db store.DBTX) error {
-		return db.QueryRowContext(ctx, sizeQuery).Scan(&used)
-	})
-	return used, math.MaxInt64, err
 }
