@@ -39,6 +39,7 @@ function execute({ sql, sql_id, args = [] }, storedSql) {
   const numbered = [...text.matchAll(/\?(\d+)/g)].map((match) => Number(match[1]));
   if (numbered.length > 0 && Math.max(...numbered) !== args.length) throw new Error("wrong number of arguments");
 
+  // sqld keeps no prepared statements either, so a cache here would make the benchmark promise too much.
   const statement = db.prepare(text).safeIntegers(true);
   const cols = statement.columns().map(({ name, type }) => ({ name, decltype: type }));
   const values = args.map(fromWire);
