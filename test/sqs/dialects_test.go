@@ -2,6 +2,8 @@ package sqs
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -76,6 +78,21 @@ func TestTheRedrivePolicyIsTheDeadLetterSetting(t *testing.T) {
 	q := standard(t, c, redriveTo(first.ARN(), 3))
 	harness.API[struct{}](t, c.Target, http.MethodPatch, "/"+q.Name, `{"dead_letter_queue":"`+second.Name+`"}`)
 	require.Equal(t, redriveTo(second.ARN(), 3)["RedrivePolicy"], attributesOf(t, q)["RedrivePolicy"])
+}
+
+func TestTagsAreSharedWithTheJSONAPI(t *testing.T) {
+	q := standard(t, connect(t), nil)
+	long := strings.Repeat("v", 257)
+	harness.API[struct{}](t, q.Target, http.MethodPatch, "/"+q.Name, `{"tags":{"note":"`+long+`"}}`)
+	succeeds(t, q.Call("TagQueue", input{"Tags": attributes{"team": "a"}}))
+
+	// These are within SQS's limits, but the JSON API, and so an import, would refuse them.
+	large := attributes{}
+	for i := range 40 {
+		large[strconv.Itoa(i)] = strings.Repeat("😀", 256)
+	}
+	require.Contains(t, fails(t, q.Call("TagQueue", input{"Tags": large}), 400, invalidValue), "32768 bytes")
+	require.Equal(t, attributes{"note": long, "team": "a"}, harness.API[apiv1.Queue](t, q.Target, http.MethodGet, "/"+q.Name, "").Settings.Tags)
 }
 
 func TestAttributesThatTheJSONAPIStored(t *testing.T) {

@@ -21,7 +21,7 @@ func (r *request) createQueue(input *createQueueInput) (output queueURLOutput, e
 	if err := r.authorize(false, account.CreateQueue); err != nil {
 		return output, err
 	}
-	if err := checkTags(input.Tags); err != nil {
+	if err := checkTags(nil, input.Tags); err != nil {
 		return output, err
 	}
 	change, err := r.changeFor(input.Attributes)

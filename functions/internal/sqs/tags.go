@@ -13,11 +13,16 @@ const (
 	maxTagValueLength = 256
 )
 
-func checkTags(tags map[string]string) error {
-	if len(tags) > maxTags {
+// checkTags checks tags that are to be added to those of a queue. A stored tag
+// only counts towards the totals, since the JSON API can store tags that SQS cannot.
+func checkTags(stored, added map[string]string) error {
+	merged := map[string]string{}
+	maps.Copy(merged, stored)
+	maps.Copy(merged, added)
+	if len(merged) > maxTags {
 		return invalidParameter("Too many tags added for queue. A queue can have at most %d.", maxTags)
 	}
-	for key, value := range tags {
+	for key, value := range added {
 		if key == "" || utf8.RuneCountInString(key) > maxTagKeyLength || !isValidText(key) {
 			return invalidValue(key, "Tag.Key", "Tag keys must be between 1 and 128 characters in length.")
 		}
@@ -25,7 +30,8 @@ func checkTags(tags map[string]string) error {
 			return invalidValue(value, "Tag.Value", "Tag values must be at most 256 characters in length.")
 		}
 	}
-	return nil
+	// An import is held to the core's limit on their size, so larger tags could not be restored.
+	return queue.CheckLabels("tags", merged)
 }
 
 func (r *request) listTags(*onQueue) (listTagsOutput, error) {
@@ -41,13 +47,12 @@ func (r *request) tag(input *tagInput) (none, error) {
 	if err != nil {
 		return none{}, err
 	}
-	merged, patch := map[string]string{}, map[string]*string{}
-	maps.Copy(merged, q.Tags)
-	for key, value := range input.Tags {
-		merged[key], patch[key] = value, &value
-	}
-	if err := checkTags(merged); err != nil {
+	if err := checkTags(q.Tags, input.Tags); err != nil {
 		return none{}, err
+	}
+	patch := map[string]*string{}
+	for key, value := range input.Tags {
+		patch[key] = &value
 	}
 	return r.configure(queue.Change{Tags: patch})
 }
@@ -58,7 +63,7 @@ func (r *request) untag(input *untagInput) (none, error) {
 	}
 	patch := map[string]*string{}
 	for _, key := range input.TagKeys {
-		// A key that is too long or invalid cannot name a stored tag, so it is skipped.
+		// A key that is too long or invalid cannot name a tag that SQS set, so it is skipped.
 		if utf8.RuneCountInString(key) <= maxTagKeyLength && isValidText(key) {
 			patch[key] = nil
 		}
