@@ -18,7 +18,10 @@ const groupAttribute = "MessageGroupId"
 
 // properties are the attributes as every dialect sees them.
 func (attributes messageAttributes) properties() []queue.Property {
-	var properties []queue.Property
+	if len(attributes) == 0 {
+		return nil
+	}
+	properties := make([]queue.Property, 0, len(attributes))
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		value := attributes[name]
 		base, label, _ := strings.Cut(value.DataType, ".")

@@ -125,7 +125,7 @@ func (input *addPermissionInput) statement(resource string) (statement, error) {
 	}
 	var principals, actions []string
 	for _, id := range input.AccountIDs {
-		if len(id) != len(accountNumber) || !hasOnly(id, digits) {
+		if len(id) != len(accountNumber) || !digits.Spans(id) {
 			return statement{}, invalidValue(id, "AWSAccountIds", "Must be 12 digits.")
 		}
 		principals = append(principals, "arn:aws:iam::"+id+":root")
@@ -164,6 +164,7 @@ func (r *request) removePermission(input *removePermissionInput) (none, error) {
 }
 
 // editPolicy applies edit to the statements of the queue's policy. If none is left, it removes the policy.
+// It reads and then writes, so of two edits at the same moment one may be lost. No access depends on the policy.
 func (r *request) editPolicy(edit func(statements) (statements, error)) (none, error) {
 	q, err := r.queues().Get(r.ctx, r.ref())
 	if err != nil {

@@ -34,12 +34,13 @@ func (r *request) receive(input *receiveInput) (output receiveOutput, err error)
 	}
 
 	systemNames := slices.Concat(input.AttributeNames, input.MessageSystemAttributeNames)
-	for _, m := range held {
+	output.Messages = make([]incoming, len(held))
+	for i, m := range held {
 		attributes := attributesOf(m.Message, input.MessageAttributeNames...)
-		output.Messages = append(output.Messages, incoming{
+		output.Messages[i] = incoming{
 			MessageID: m.ID.String(), ReceiptHandle: m.Receipt.Text(), Body: m.Body, MD5OfBody: digestOf([]byte(m.Body)),
 			Attributes: r.systemAttributes(m.Message, systemNames), MessageAttributes: attributes, MD5OfMessageAttributes: attributes.digest(),
-		})
+		}
 	}
 	return output, nil
 }

@@ -75,7 +75,7 @@ func (r *request) store(messages ...outgoing) ([]sendOutcome, error) {
 	}
 	for i, m := range messages {
 		if outcomes[i].err == nil {
-			outcomes[i] = sendOutcome{r.acknowledge(m, sent[0].Message), sent[0].Err}
+			outcomes[i] = sendOutcome{r.acknowledge(m, sent[0].Message), m.refusal(sent[0].Err)}
 			sent = sent[1:]
 		}
 	}
@@ -98,13 +98,11 @@ func (r *request) deduplication() (deduplication, error) {
 	}, err
 }
 
-// check leaves the size and the delay's range to the core.
+// check leaves the body's characters, the size and the delay's range to the core.
 func (m outgoing) check(fifo bool) error {
 	switch {
 	case m.MessageBody == "":
 		return missingParameter("MessageBody")
-	case !isValidText(m.MessageBody):
-		return invalidContents("Invalid characters were found in the message body. %s", allowedCharacters)
 	case fifo && m.DelaySeconds != nil && *m.DelaySeconds != 0:
 		return wrongQueueKind(*m.DelaySeconds, delayRange.Name)
 	case !fifo && m.DeduplicationID != nil:
@@ -114,6 +112,15 @@ func (m outgoing) check(fifo bool) error {
 		checkToken(m.GroupID, groupAttribute), checkToken(m.DeduplicationID, deduplicationIDParameter),
 		m.MessageAttributes.check(), m.MessageSystemAttributes.checkAsSystem(),
 	)
+}
+
+// refusal gives a body with invalid characters the error code that SQS has for it. The
+// core allows the same characters, so only a message that it refused is scanned again.
+func (m outgoing) refusal(err error) error {
+	if err != nil && !isValidText(m.MessageBody) {
+		return invalidContents("Invalid characters were found in the message body. %s", allowedCharacters)
+	}
+	return err
 }
 
 func (r *request) draft(m outgoing, dedup deduplication) queue.Draft {

@@ -4,19 +4,21 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-)
 
-// These checks use no regular expressions, which would slow the start of the WASI modules.
+	"github.com/dibsq/dibsq/functions/internal/ascii"
+)
 
 const (
 	maxIdentifierLength = 80
 	maxTokenLength      = 128
 	maxNumberDigits     = 38
 
-	digits  = "0123456789"
-	letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-
 	allowedCharacters = "The allowed characters are #x9 | #xA | #xD | #x20 to #xD7FF | #xE000 to #xFFFD | #x10000 to #x10FFFF, in UTF-8."
+)
+
+var (
+	digits               = ascii.SetOf(ascii.Digits)
+	identifierCharacters = ascii.SetOf(ascii.Letters, ascii.Digits, "_-")
 )
 
 // isValidText reports whether text has only the characters that SQS allows, which are those of XML.
@@ -26,12 +28,9 @@ func isValidText(text string) bool {
 	})
 }
 
-// hasOnly reports whether text is one or more of the allowed characters.
-func hasOnly(text, allowed string) bool { return text != "" && strings.Trim(text, allowed) == "" }
-
 // isIdentifier checks the name of a queue, the id of a batch's entry or the label of a permission.
 func isIdentifier(text string) bool {
-	return len(text) <= maxIdentifierLength && hasOnly(text, letters+digits+"_-")
+	return text != "" && len(text) <= maxIdentifierLength && identifierCharacters.Spans(text)
 }
 
 // checkToken checks the id of a group, of a deduplicated send or of a receive attempt.
@@ -55,5 +54,5 @@ func isNumber(text string) bool {
 		mantissa = mantissa[1:]
 	}
 	figures := strings.Replace(mantissa, ".", "", 1)
-	return hasOnly(figures, digits) && len(strings.Trim(figures, "0")) <= maxNumberDigits
+	return figures != "" && digits.Spans(figures) && len(strings.Trim(figures, "0")) <= maxNumberDigits
 }
