@@ -192,6 +192,7 @@ func TestAPIRedrivesOnlyTheNamedMessages(t *testing.T) {
 	requireProblem(t, dead.do("POST", "/redrive", `{"ids": []}`), 400, "invalid", "from 1 to 100")
 	requireProblem(t, dead.do("POST", "/redrive", encode(apiv1.Redrive{IDs: make([]string, 101)})), 400, "invalid", "from 1 to 100")
 	requireProblem(t, dead.do("POST", "/redrive", encode(apiv1.Redrive{IDs: []string{ids[0], "x"}})), 400, "invalid", "ids[1]")
+	requireProblem(t, dead.do("POST", "/redrive", encode(apiv1.Redrive{IDs: ids, Cursor: "x"})), 400, "invalid", "not both")
 	require.Equal(t, apiv1.Redriven{Moved: 1}, dead.redrive(apiv1.Redrive{IDs: ids[:1]}))
 	requireProblem(t, dead.do("POST", "/redrive", encode(apiv1.Redrive{IDs: ids})), 404, "no-message", "")
 	require.Equal(t, []string{"b", "c"}, bodies(dead.browse()))

@@ -53,7 +53,7 @@ const (
 	RedriveTo   Permission = "redrive into the queue"
 )
 
-// action is a RAM action, and what follows "/queues" in the resource that it acts on.
+// action is a RAM action. Its scope says whether its resource is the account, a queue or a queue's messages.
 type action struct {
 	name  string
 	scope scope
@@ -129,7 +129,6 @@ type Access struct {
 
 // DeniedError is a permission that the caller's policy does not give.
 type DeniedError struct {
-	Permission Permission
 	// Action is the first RAM action that the policy lacks, such as "mns:SendMessage".
 	Action string
 	Queue  string
@@ -154,7 +153,7 @@ func (c *Caller) Check(access Access, permissions ...Permission) error {
 		}
 		for _, a := range actions {
 			if !c.policy.Allows(c.ramRequest(a, access)) {
-				return &DeniedError{Permission: permission, Action: "mns:" + a.name, Queue: access.Queue}
+				return &DeniedError{Action: "mns:" + a.name, Queue: access.Queue}
 			}
 		}
 	}

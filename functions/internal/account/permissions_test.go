@@ -51,6 +51,6 @@ func TestDenyingDeletesDeniesEveryWayToRemoveAMessage(t *testing.T) {
 	user := userWith(t, statement("Allow", "*"), statement("Deny", "mns:DeleteMessage"))
 	for _, p := range []Permission{Delete, DeleteByID, Force, Purge, Reject, ReplaceBody, ManagePush, GiveDeadLetters, RedriveFrom} {
 		err := user.Check(Access{Queue: "jobs"}, Send, p)
-		require.Equal(t, &DeniedError{Permission: p, Action: "mns:DeleteMessage", Queue: "jobs"}, err)
+		require.Equal(t, &DeniedError{Action: "mns:DeleteMessage", Queue: "jobs"}, err, p)
 	}
 }

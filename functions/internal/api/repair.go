@@ -45,9 +45,6 @@ func (r *request) redrive() error {
 		if err := redriveRange.Check(new(int64(len(ask.IDs)))); err != nil {
 			return err
 		}
-		if ask.Cursor != "" {
-			return invalid(`give either "ids" or "cursor", not both`)
-		}
 	}
 	for i, text := range ask.IDs {
 		id, err := queue.ParseID(text)
