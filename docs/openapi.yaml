@@ -267,7 +267,7 @@ paths:
       - $ref: "#/components/parameters/queue"
     post:
       operationId: Reject
-      summary: Dead-letter the message of a receipt now. Without a dead-letter policy it goes to {queue}-poison
+      summary: Dead-letter the message of a receipt now. It goes to the queue's dead_letter_queue, by default {queue}-poison
       requestBody:
         required: true
         content:
@@ -352,7 +352,7 @@ paths:
                   skipped:
                     {
                       type: integer,
-                      description: "Hidden, arrived after the first call, or with no queue to go back to",
+                      description: "Hidden, newer than the first call, behind such a one in their group, or with no queue to go back to",
                     }
                   cursor: { $ref: "#/components/schemas/Cursor" }
         default: { $ref: "#/components/responses/Problem" }
@@ -446,7 +446,7 @@ paths:
       summary: Get the push's settings and status
       responses:
         "200":
-          description: The push. Its secrets are left out for a user who may not set it
+          description: The push. A user who may not set it is not shown its secrets, its URL's query or its last error
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Push" }
