@@ -1,33 +1,30 @@
 -- The swap: every dialect extends, shortens and releases a lease through this
 -- compare-and-swap. The token is replaced only if it is still the current one,
 -- so of all who offer one receipt at most one gets a row. No row means that
--- nothing changed.
---
--- A row that already holds replay_token was written by an earlier try of this
--- very request, whose reply was lost, and is returned as it stands. A dialect
--- that keeps its receipts passes token as next_token, and no replay_token.
+-- nothing changed. A dialect that keeps its receipts passes token as next_token.
 --
 -- A message that waits in its group was received together with an older one.
 -- Once its lease has lapsed, the group may have a new holder, so it is not held again.
+--
+-- A NULL body leaves the text as it is. It is not cast, for the reason given in send.sql.
 -- name: MessageSetVisibilityIfReceipt :one
 UPDATE messages_v2
-SET visible_at = CASE WHEN token = sqlc.narg(replay_token) THEN visible_at ELSE sqlc.arg(visible_at) END,
-    body = CASE WHEN token = sqlc.narg(replay_token) THEN body ELSE ifnull(sqlc.narg(body), body) END,
-    token = sqlc.arg(next_token)
+SET visible_at = sqlc.arg(visible_at),
+    token = sqlc.arg(next_token),
+    body = ifnull(sqlc.narg(body), body)
 WHERE messages_v2.id = sqlc.arg(id)
   AND messages_v2.uuid = sqlc.arg(uuid)
   AND messages_v2.receive_count = sqlc.arg(receive_count)
+  AND messages_v2.token = sqlc.arg(token)
   AND messages_v2.expires_at > sqlc.arg(now)
+  AND messages_v2.expires_at >= sqlc.arg(lives_until)
+  AND messages_v2.visible_at > sqlc.arg(held_after)
+  AND coalesce(messages_v2.received_at, messages_v2.sent_at) >= CAST(sqlc.arg(received_since) AS INTEGER)
+  AND (messages_v2.waiting = 0 OR messages_v2.receive_count = 0 OR messages_v2.visible_at > sqlc.arg(now))
   AND messages_v2.storage_id = (
       SELECT q.storage_id FROM queues_v2 AS q
       WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)
         AND q.max_message_bytes >= sqlc.arg(body_bytes))
-  AND (messages_v2.token = sqlc.narg(replay_token)
-       OR (messages_v2.token = sqlc.arg(token)
-           AND messages_v2.visible_at > sqlc.arg(held_after)
-           AND messages_v2.expires_at >= sqlc.arg(lives_until)
-           AND coalesce(messages_v2.received_at, messages_v2.sent_at) >= CAST(sqlc.arg(received_since) AS INTEGER)
-           AND (messages_v2.waiting = 0 OR messages_v2.receive_count = 0 OR messages_v2.visible_at > sqlc.arg(now))))
 RETURNING visible_at;
 
 -- The holder gives the message up: its job failed, was rejected, or never began

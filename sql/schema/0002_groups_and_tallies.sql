@@ -5,7 +5,7 @@
 -- format before finds none of its tables, so its calls fail instead of breaking
 -- a rule that it does not know. The next format fences this one the same way.
 --
--- Columns that end in _at are Unix milliseconds.
+-- Columns that end in _at are Unix milliseconds. 253402300799000, the end of the year 9999, stands for never.
 
 DROP TRIGGER queue_cleared;
 DROP TRIGGER queue_deleted;
@@ -302,23 +302,37 @@ SELECT q.storage_id FROM queues_v2 AS q
 WHERE CASE WHEN EXISTS (SELECT 1 FROM tallies_v2 AS t WHERE t.storage_id = q.storage_id) THEN 0
            ELSE (SELECT count(*) FROM messages_v2 AS m WHERE m.storage_id = q.storage_id) > 10000 END;
 
--- About one arrival in a thousand checks whether its queue has become deep. The
--- modulus is prime, so that queues which are filled in turn all get checked.
 CREATE TRIGGER tally_v2_added AFTER INSERT ON messages_v2
-WHEN new.id % 1009 = 0 OR EXISTS (SELECT 1 FROM tallies_v2 AS t WHERE t.storage_id = new.storage_id)
+WHEN new.id % 1009 <> 0
+BEGIN
+    UPDATE tallies_v2 SET total = total + 1, waiting = waiting + new.waiting WHERE storage_id = new.storage_id;
+END;
+
+-- About one arrival in a thousand also checks whether its queue has become deep. The
+-- modulus is prime, so that queues which are filled in turn all get checked. This is a
+-- trigger of its own because the INSERT opens a temporary table even when it finds no row.
+CREATE TRIGGER tally_v2_added_and_checked AFTER INSERT ON messages_v2
+WHEN new.id % 1009 = 0
 BEGIN
     UPDATE tallies_v2 SET total = total + 1, waiting = waiting + new.waiting WHERE storage_id = new.storage_id;
     INSERT INTO tallies_v2 (storage_id, total, waiting)
-    SELECT u.storage_id, 0, 0 FROM untallied_v2 AS u WHERE u.storage_id = new.storage_id AND new.id % 1009 = 0;
+    SELECT u.storage_id, 0, 0 FROM untallied_v2 AS u WHERE u.storage_id = new.storage_id;
 END;
 
-CREATE TRIGGER tally_v2_changed AFTER UPDATE OF storage_id, waiting ON messages_v2
+CREATE TRIGGER tally_v2_moved AFTER UPDATE OF storage_id ON messages_v2
+WHEN new.storage_id <> old.storage_id
 BEGIN
     UPDATE tallies_v2 SET total = total + 1, waiting = waiting + new.waiting WHERE storage_id = new.storage_id;
     UPDATE tallies_v2 SET total = total - 1, waiting = waiting - old.waiting WHERE storage_id = old.storage_id;
     INSERT INTO tallies_v2 (storage_id, total, waiting)
-    SELECT u.storage_id, 0, 0 FROM untallied_v2 AS u
-    WHERE u.storage_id = new.storage_id AND new.id % 1009 = 0 AND new.storage_id <> old.storage_id;
+    SELECT u.storage_id, 0, 0 FROM untallied_v2 AS u WHERE u.storage_id = new.storage_id AND new.id % 1009 = 0;
+END;
+
+-- This is apart from the last because libSQL compiles it again for every send and delete.
+CREATE TRIGGER tally_v2_promoted AFTER UPDATE OF waiting ON messages_v2
+WHEN new.storage_id = old.storage_id
+BEGIN
+    UPDATE tallies_v2 SET waiting = waiting + new.waiting - old.waiting WHERE storage_id = new.storage_id;
 END;
 
 CREATE TRIGGER tally_v2_removed AFTER DELETE ON messages_v2
@@ -334,7 +348,7 @@ BEGIN
     WHERE storage_id = new.storage_id;
 END;
 
-CREATE TRIGGER tally_v2_ended AFTER UPDATE ON tallies_v2
+CREATE TRIGGER tally_v2_ended AFTER UPDATE OF total ON tallies_v2
 WHEN new.total < 9000
 BEGIN
     DELETE FROM tallies_v2 WHERE storage_id = new.storage_id;

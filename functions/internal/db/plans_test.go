@@ -39,10 +39,10 @@ var boundedSteps = map[string][]string{
 	// One row for each queue that has push, and the first message of each.
 	"PushesList": {"SCAN p", "SEARCH m (storage_id=?)"},
 	// These read a whole queue only while it has no tally, which it gets at about 10,000 messages.
-	"QueuesCount":        {"SEARCH e (storage_id=?)", "SEARCH m (storage_id=?)"},
-	"tally_v2_added/2":   {"SEARCH m (storage_id=?)"},
-	"tally_v2_changed/3": {"SEARCH m (storage_id=?)"},
-	"tally_v2_started/1": {"SEARCH m (storage_id=?)"},
+	"QueuesCount":                  {"SEARCH e (storage_id=?)", "SEARCH m (storage_id=?)"},
+	"tally_v2_added_and_checked/2": {"SEARCH m (storage_id=?)"},
+	"tally_v2_moved/3":             {"SEARCH m (storage_id=?)"},
+	"tally_v2_started/1":           {"SEARCH m (storage_id=?)"},
 	// An id from format 1 is searched for among the messages that are left of that format.
 	"MessagesFindFromFormat1": {"SEARCH m (storage_id=?)"},
 }

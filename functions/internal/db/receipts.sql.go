@@ -186,72 +186,67 @@ func (q *Queries) MessageGiveUpIfReceipt(ctx context.Context, arg MessageGiveUpI
 
 const messageSetVisibilityIfReceipt = `-- name: MessageSetVisibilityIfReceipt :one
 UPDATE messages_v2
-SET visible_at = CASE WHEN token = ?1 THEN visible_at ELSE ?2 END,
-    body = CASE WHEN token = ?1 THEN body ELSE ifnull(?3, body) END,
-    token = ?4
-WHERE messages_v2.id = ?5
-  AND messages_v2.uuid = ?6
-  AND messages_v2.receive_count = ?7
+SET visible_at = ?1,
+    token = ?2,
+    body = ifnull(?3, body)
+WHERE messages_v2.id = ?4
+  AND messages_v2.uuid = ?5
+  AND messages_v2.receive_count = ?6
+  AND messages_v2.token = ?7
   AND messages_v2.expires_at > ?8
+  AND messages_v2.expires_at >= ?9
+  AND messages_v2.visible_at > ?10
+  AND coalesce(messages_v2.received_at, messages_v2.sent_at) >= CAST(?11 AS INTEGER)
+  AND (messages_v2.waiting = 0 OR messages_v2.receive_count = 0 OR messages_v2.visible_at > ?8)
   AND messages_v2.storage_id = (
       SELECT q.storage_id FROM queues_v2 AS q
-      WHERE q.account = ?9 AND q.name = ?10
-        AND q.max_message_bytes >= ?11)
-  AND (messages_v2.token = ?1
-       OR (messages_v2.token = ?12
-           AND messages_v2.visible_at > ?13
-           AND messages_v2.expires_at >= ?14
-           AND coalesce(messages_v2.received_at, messages_v2.sent_at) >= CAST(?15 AS INTEGER)
-           AND (messages_v2.waiting = 0 OR messages_v2.receive_count = 0 OR messages_v2.visible_at > ?8)))
+      WHERE q.account = ?12 AND q.name = ?13
+        AND q.max_message_bytes >= ?14)
 RETURNING visible_at
 `
 
 type MessageSetVisibilityIfReceiptParams struct {
-	ReplayToken   []byte
 	VisibleAt     int64
-	Body          interface{}
 	NextToken     []byte
+	Body          interface{}
 	ID            int64
 	UUID          []byte
 	ReceiveCount  int64
+	Token         []byte
 	Now           int64
+	LivesUntil    int64
+	HeldAfter     int64
+	ReceivedSince int64
 	Account       string
 	Queue         string
 	BodyBytes     int64
-	Token         []byte
-	HeldAfter     int64
-	LivesUntil    int64
-	ReceivedSince int64
 }
 
 // The swap: every dialect extends, shortens and releases a lease through this
 // compare-and-swap. The token is replaced only if it is still the current one,
 // so of all who offer one receipt at most one gets a row. No row means that
-// nothing changed.
-//
-// A row that already holds replay_token was written by an earlier try of this
-// very request, whose reply was lost, and is returned as it stands. A dialect
-// that keeps its receipts passes token as next_token, and no replay_token.
+// nothing changed. A dialect that keeps its receipts passes token as next_token.
 //
 // A message that waits in its group was received together with an older one.
 // Once its lease has lapsed, the group may have a new holder, so it is not held again.
+//
+// A NULL body leaves the text as it is. It is not cast, for the reason given in send.sql.
 func (q *Queries) MessageSetVisibilityIfReceipt(ctx context.Context, arg MessageSetVisibilityIfReceiptParams) (int64, error) {
 	row := q.db.QueryRowContext(ctx, messageSetVisibilityIfReceipt,
-		arg.ReplayToken,
 		arg.VisibleAt,
-		arg.Body,
 		arg.NextToken,
+		arg.Body,
 		arg.ID,
 		arg.UUID,
 		arg.ReceiveCount,
+		arg.Token,
 		arg.Now,
+		arg.LivesUntil,
+		arg.HeldAfter,
+		arg.ReceivedSince,
 		arg.Account,
 		arg.Queue,
 		arg.BodyBytes,
-		arg.Token,
-		arg.HeldAfter,
-		arg.LivesUntil,
-		arg.ReceivedSince,
 	)
 	var visible_at int64
 	err := row.Scan(&visible_at)

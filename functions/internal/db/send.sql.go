@@ -60,6 +60,9 @@ type MessageInsertRow struct {
 
 // No blob is cast, because tursodb replaces the bytes that are not UTF-8 in a CAST to
 // BLOB. ifnull stands in its place, since sqlc cannot type a bare parameter there.
+//
+// The first two statements admit a draft by the same conditions, and refusalBy in
+// package queue explains a miss by them. Change all three together.
 // Stores a message, with the queue's settings for what it leaves out. No row
 // means that the queue is missing, does not admit it, or remembers its dedup_key.
 func (q *Queries) MessageInsert(ctx context.Context, arg MessageInsertParams) (MessageInsertRow, error) {

@@ -3,16 +3,9 @@ package queue
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"time"
-
-	"github.com/dibsq/dibsq/functions/internal/db"
-	"github.com/dibsq/dibsq/sql/store"
 )
-
-// swapAttempts bounds how often a swap is sent when the store's reply is lost.
-const swapAttempts = 3
 
 // Extension asks that a message be hidden for Seconds from now; 0 releases it.
 type Extension struct {
@@ -49,31 +42,6 @@ type Lease struct {
 	Until   time.Time
 	// DeadLettered means that the message has left the queue instead, so that Receipt no longer works.
 	DeadLettered bool
-}
-
-// swap holds the arguments of one extension's statement, and its outcome once that has run.
-type swap struct {
-	Extension
-	rules *Rules
-	next  Receipt
-	body  []byte
-
-	until   int64
-	refusal error
-	// doomed is set when the message has a verdict, and removed is what became of it.
-	doomed  bool
-	removed removal
-}
-
-func (s *Service) newSwap(e Extension) swap {
-	w := swap{Extension: e, rules: s.ruled(), next: e.Receipt}
-	if !w.rules.KeepReceipt || e.givesUp() {
-		w.next = e.Receipt.successor(e)
-	}
-	if e.Body != nil {
-		w.body = []byte(*e.Body)
-	}
-	return w
 }
 
 // Extend swaps a receipt for a new one, and sets when its message is next visible.
@@ -150,124 +118,4 @@ func (s *Service) Reject(ctx context.Context, ref Ref, receipt Receipt, report s
 	}
 	_, err = s.Extend(ctx, ref, Extension{Receipt: receipt, Error: nullable(report), rejected: true})
 	return target, err
-}
-
-// runSwaps retries if the store's reply is lost. That is safe, because a row that holds
-// the next token shows that the swap has already run. A swap that keeps its receipt leaves
-// no such sign, so it is not retried: a second run could undo someone else's change.
-func (s *Service) runSwaps(ctx context.Context, ref Ref, swaps []swap) error {
-	var unknown error // the first failure, which may have left the swaps applied
-	attempts := swapAttempts
-	if s.ruled().KeepReceipt {
-		attempts = 1
-	}
-	for range attempts {
-		err := s.write(ctx, func(tx session) error {
-			for i := range swaps {
-				if err := swaps[i].run(tx, ref); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err == nil {
-			return s.reportSwaps(ref, swaps, unknown)
-		}
-		if unknown = cmp.Or(unknown, err); ctx.Err() != nil || errors.Is(err, store.ErrBusy) {
-			break
-		}
-	}
-	return unknown
-}
-
-func (s *Service) reportSwaps(ref Ref, swaps []swap, unknown error) (err error) {
-	for _, w := range swaps {
-		if w.refusal != nil {
-			if refused, ok := errors.AsType[*RefusedError](w.refusal); ok {
-				s.Swapped(string(refused.Reason))
-			}
-			// A refusal says that nothing changed, which is not known after a lost reply.
-			err = unknown
-			continue
-		}
-		s.Swapped("won")
-		if s.report(w.removed); !w.doomed {
-			s.announce(ref, 1, w.until)
-		}
-	}
-	return err
-}
-
-func (w *swap) run(tx session, ref Ref) (err error) {
-	w.until, w.refusal = tx.now+1000*w.Seconds, nil
-	asked := w.rules.ofLease(tx.now, w.until)
-	if w.givesUp() {
-		asked = w.rules.ofHolder(tx.now)
-	}
-	asked.bodyBytes = int64(len(w.body))
-	if w.givesUp() {
-		return w.giveUp(tx, ref, asked)
-	}
-	params := db.MessageSetVisibilityIfReceiptParams{
-		Account: ref.Account, Queue: ref.Name, Now: tx.now, VisibleAt: w.until, Body: w.body,
-		ID: w.Receipt.row, UUID: w.Receipt.message[:], ReceiveCount: w.Receipt.receiveCount, Token: w.Receipt.token[:], NextToken: w.next.token[:],
-		HeldAfter: asked.heldAfter, LivesUntil: asked.livesUntil, ReceivedSince: asked.receivedSince, BodyBytes: asked.bodyBytes,
-	}
-	if !w.rules.KeepReceipt {
-		params.ReplayToken = params.NextToken
-	}
-	if w.until, err = tx.MessageSetVisibilityIfReceipt(tx.ctx, params); errors.Is(err, sql.ErrNoRows) {
-		w.refusal, err = tx.explain(ref, w.Receipt, asked)
-	}
-	return err
-}
-
-func (w *swap) giveUp(tx session, ref Ref, asked demands) error {
-	params := db.MessageGiveUpIfReceiptParams{
-		Account: ref.Account, Queue: ref.Name, Now: tx.now, VisibleAt: w.until, Body: w.body,
-		ID: w.Receipt.row, UUID: w.Receipt.message[:], ReceiveCount: w.Receipt.receiveCount, Token: w.Receipt.token[:], NextToken: w.next.token[:],
-		HeldAfter: asked.heldAfter, BodyBytes: asked.bodyBytes,
-		Rejected: flag(w.rejected), Refund: w.Receipt.receiveCount - w.next.receiveCount,
-	}
-	if w.Error != nil {
-		params.LastError = new(errorText(*w.Error))
-	}
-	row, err := tx.MessageGiveUpIfReceipt(tx.ctx, params)
-	if errors.Is(err, sql.ErrNoRows) {
-		return w.explainGiveUp(tx, ref, asked)
-	}
-	if err != nil {
-		return err
-	}
-	return w.finishGiveUp(tx, ref, row)
-}
-
-// finishGiveUp moves a message that the statement has left with a verdict.
-func (w *swap) finishGiveUp(tx session, ref Ref, row db.MessageGiveUpIfReceiptRow) error {
-	if w.until, w.doomed = row.VisibleAt, row.Verdict != nil && row.VisibleAt <= tx.now; !w.doomed {
-		return nil
-	}
-	q, err := tx.queue(ref)
-	if err == nil {
-		w.removed, err = tx.deadLetter(ref, q.DeadLetterTarget(), []entry{{ID: w.next.row, Token: w.next.token[:], Sequence: row.Sequence}})
-	}
-	return err
-}
-
-// explainGiveUp tells why the statement missed. If the row already holds the next token,
-// an earlier try succeeded and its reply was lost, so this one succeeds too.
-func (w *swap) explainGiveUp(tx session, ref Ref, asked demands) error {
-	row, err := tx.leaseOf(ref, w.Receipt)
-	switch {
-	case errors.Is(err, ErrNoQueue):
-		w.refusal = err
-	case err != nil:
-		return err
-	case w.next.isTokenOf(row):
-		return w.finishGiveUp(tx, ref, db.MessageGiveUpIfReceiptRow{VisibleAt: *row.VisibleAt, Verdict: row.Verdict, Sequence: row.Sequence})
-	default:
-		w.refusal, err = refusalOf(row, w.Receipt, asked, tx.now)
-		return err
-	}
-	return nil
 }
