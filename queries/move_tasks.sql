@@ -1,7 +1,8 @@
--- No row means that the queue is missing, or has a task running.
+-- The caller runs the first step, so sweeps find it due only at retry_at. No row
+-- means that the queue is missing, or has a task running.
 -- name: MoveTaskInsertIfIdle :one
 INSERT INTO move_tasks_v2 (queue_id, handle, terms, status, started_at, step_at, bookmark, moved, to_move)
-SELECT q.id, sqlc.arg(handle), sqlc.arg(terms), 'running', sqlc.arg(now), sqlc.arg(now), '', 0, sqlc.arg(to_move)
+SELECT q.id, sqlc.arg(handle), sqlc.arg(terms), 'running', sqlc.arg(now), sqlc.arg(retry_at), '', 0, sqlc.arg(to_move)
 FROM queues_v2 AS q
 WHERE q.account = sqlc.arg(account) AND q.name = sqlc.arg(queue)
   AND NOT EXISTS (SELECT 1 FROM move_tasks_v2 AS t WHERE t.queue_id = q.id AND t.status = 'running')

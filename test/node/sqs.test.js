@@ -119,12 +119,7 @@ for (const [protocol, sdk] of Object.entries({ json, query })) {
       assert.equal((await sqs.receiveMessage({ QueueUrl })).Messages, undefined);
 
       const { TaskHandle } = await sqs.startMessageMoveTask({ SourceArn: dead.arn });
-      // A background sweep may have taken the first step from the call, and may not have finished it yet.
-      const deadline = Date.now() + 60_000;
-      let task;
-      do {
-        [task] = (await sqs.listMessageMoveTasks({ SourceArn: dead.arn })).Results;
-      } while (task.Status === "RUNNING" && Date.now() < deadline);
+      const [task] = (await sqs.listMessageMoveTasks({ SourceArn: dead.arn })).Results;
       assert.deepEqual([task.Status, task.ApproximateNumberOfMessagesMoved], ["COMPLETED", 1]);
       await assert.rejects(sqs.cancelMessageMoveTask({ TaskHandle }), sdk.ResourceNotFoundException);
       assert.equal((await sqs.receiveMessage({ QueueUrl })).Messages[0].Body, "poison");

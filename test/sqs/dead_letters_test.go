@@ -100,11 +100,7 @@ func TestAMoveTaskReturnsMessagesToTheirOrigin(t *testing.T) {
 	q, dead := deadLetters(t, connect(t), 3)
 	_, err := sdk(q.SQS).StartMessageMoveTask(t.Context(), &awssqs.StartMessageMoveTaskInput{SourceArn: new(dead.ARN())})
 	require.NoError(t, err)
-	// A background sweep may have taken the first step from the call, and may not have finished it yet.
 	task := moves(t, dead)[0]
-	for deadline := time.Now().Add(time.Minute); *task.Status == "RUNNING" && time.Now().Before(deadline); {
-		task = moves(t, dead)[0]
-	}
 	require.Equal(t, []any{"COMPLETED", dead.ARN(), int64(3), int64(3)},
 		[]any{*task.Status, *task.SourceArn, task.ApproximateNumberOfMessagesMoved, *task.ApproximateNumberOfMessagesToMove})
 	require.Nil(t, task.TaskHandle)

@@ -80,9 +80,9 @@ func (q *Queries) MoveTaskClaimStep(ctx context.Context, arg MoveTaskClaimStepPa
 
 const moveTaskInsertIfIdle = `-- name: MoveTaskInsertIfIdle :one
 INSERT INTO move_tasks_v2 (queue_id, handle, terms, status, started_at, step_at, bookmark, moved, to_move)
-SELECT q.id, ?1, ?2, 'running', ?3, ?3, '', 0, ?4
+SELECT q.id, ?1, ?2, 'running', ?3, ?4, '', 0, ?5
 FROM queues_v2 AS q
-WHERE q.account = ?5 AND q.name = ?6
+WHERE q.account = ?6 AND q.name = ?7
   AND NOT EXISTS (SELECT 1 FROM move_tasks_v2 AS t WHERE t.queue_id = q.id AND t.status = 'running')
 RETURNING id, queue_id, handle, terms, status, started_at, step_at, bookmark, moved, to_move
 `
@@ -91,17 +91,20 @@ type MoveTaskInsertIfIdleParams struct {
 	Handle  string
 	Terms   string
 	Now     int64
+	RetryAt int64
 	ToMove  int64
 	Account string
 	Queue   string
 }
 
-// No row means that the queue is missing, or has a task running.
+// The caller runs the first step, so sweeps find it due only at retry_at. No row
+// means that the queue is missing, or has a task running.
 func (q *Queries) MoveTaskInsertIfIdle(ctx context.Context, arg MoveTaskInsertIfIdleParams) (MoveTask, error) {
 	row := q.db.QueryRowContext(ctx, moveTaskInsertIfIdle,
 		arg.Handle,
 		arg.Terms,
 		arg.Now,
+		arg.RetryAt,
 		arg.ToMove,
 		arg.Account,
 		arg.Queue,

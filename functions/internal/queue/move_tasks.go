@@ -81,7 +81,8 @@ func (s *Service) StartMove(ctx context.Context, ref Ref, terms MoveTerms) (Move
 	var row db.MoveTask
 	err = s.write(ctx, func(tx session) (err error) {
 		row, err = tx.MoveTaskInsertIfIdle(tx.ctx, db.MoveTaskInsertIfIdleParams{
-			Account: ref.Account, Queue: ref.Name, Now: tx.now, Handle: uuid.NewString(), Terms: jsonText(terms), ToMove: counts.Total(),
+			Account: ref.Account, Queue: ref.Name, Now: tx.now, RetryAt: tx.now + stepRetry,
+			Handle: uuid.NewString(), Terms: jsonText(terms), ToMove: counts.Total(),
 		})
 		if errors.Is(err, sql.ErrNoRows) {
 			_, err = tx.queue(ref)
@@ -137,30 +138,34 @@ func (s *Service) sweepMoveTasks(ctx context.Context) (more bool, err error) {
 		return err
 	})
 	for i := 0; i < len(due) && err == nil; i++ {
-		_, err = s.stepMove(ctx, Ref{due[i].Account, due[i].Name}, due[i].MoveTask)
+		err = s.claimAndStepMove(ctx, Ref{due[i].Account, due[i].Name}, due[i].MoveTask)
 	}
 	return true, err
 }
 
-// stepMove moves one page, unless another server is doing so, and returns the task as it then stands.
-func (s *Service) stepMove(ctx context.Context, ref Ref, row db.MoveTask) (db.MoveTask, error) {
-	var claimed db.MoveTask
+// claimAndStepMove takes a task's next step, unless another server has claimed it.
+func (s *Service) claimAndStepMove(ctx context.Context, ref Ref, row db.MoveTask) error {
 	err := s.write(ctx, func(tx session) (err error) {
-		claimed, err = tx.MoveTaskClaimStep(tx.ctx, db.MoveTaskClaimStepParams{ID: row.ID, Handle: row.Handle, StepAt: row.StepAt, RetryAt: tx.now + stepRetry})
+		row, err = tx.MoveTaskClaimStep(tx.ctx, db.MoveTaskClaimStepParams{ID: row.ID, Handle: row.Handle, StepAt: row.StepAt, RetryAt: tx.now + stepRetry})
 		return err
 	})
-	if errors.Is(err, sql.ErrNoRows) {
-		return row, nil
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil
+	case err == nil:
+		_, err = s.stepMove(ctx, ref, row)
 	}
-	if err != nil {
-		return row, err
-	}
-	task, err := moveTaskFrom(claimed)
+	return err
+}
+
+// stepMove moves one page of a task that the caller has claimed, and returns the task as it then stands.
+func (s *Service) stepMove(ctx context.Context, ref Ref, row db.MoveTask) (db.MoveTask, error) {
+	task, err := moveTaskFrom(row)
 	if err != nil {
 		return row, err
 	}
 	count := min(cmp.Or(task.PerSecond, PageRange.Max), PageRange.Max)
-	page, err := s.redrive(ctx, ref, task.redrive(claimed.Bookmark), int(count))
+	page, err := s.redrive(ctx, ref, task.redrive(row.Bookmark), int(count))
 	record := db.MoveTaskRecordStepParams{ID: row.ID, Handle: row.Handle, Moved: int64(page.Moved), Bookmark: page.Next, NextStatus: string(MoveRunning)}
 	switch {
 	case errors.Is(err, ErrNoQueue), errors.Is(err, errTargetNotAllowed):
@@ -170,15 +175,16 @@ func (s *Service) stepMove(ctx context.Context, ref Ref, row db.MoveTask) (db.Mo
 	case page.Next == "":
 		record.NextStatus = string(MoveCompleted)
 	}
+	var stepped db.MoveTask
 	err = s.write(ctx, func(tx session) (err error) {
 		if record.StepAt = tx.now; task.PerSecond > 0 {
 			record.StepAt += 1000 * record.Moved / task.PerSecond
 		}
-		claimed, err = tx.MoveTaskRecordStep(tx.ctx, record)
+		stepped, err = tx.MoveTaskRecordStep(tx.ctx, record)
 		return err
 	})
 	if errors.Is(err, sql.ErrNoRows) { // the queue has been deleted
 		return row, nil
 	}
-	return claimed, err
+	return stepped, err
 }
