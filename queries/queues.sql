@@ -39,9 +39,11 @@ ORDER BY name
 LIMIT CAST(sqlc.arg(count) AS INTEGER);
 
 -- NULL leaves a setting as it is. tags and attributes are JSON merge patches.
+-- No row means that the queue is missing, or is no longer at the revision that was given.
 -- name: QueueUpdate :one
 UPDATE queues_v2
 SET modified_at = sqlc.arg(now),
+    revision = revision + 1,
     delay_seconds = coalesce(sqlc.narg(delay_seconds), delay_seconds),
     lease_seconds = coalesce(sqlc.narg(lease_seconds), lease_seconds),
     retention_seconds = coalesce(sqlc.narg(retention_seconds), retention_seconds),
@@ -55,7 +57,7 @@ SET modified_at = sqlc.arg(now),
     access_policies = coalesce(sqlc.narg(access_policies), access_policies),
     tags = json_patch(tags, coalesce(CAST(sqlc.narg(tags) AS TEXT), '{}')),
     attributes = json_patch(attributes, coalesce(CAST(sqlc.narg(attributes) AS TEXT), '{}'))
-WHERE account = sqlc.arg(account) AND name = sqlc.arg(queue)
+WHERE account = sqlc.arg(account) AND name = sqlc.arg(queue) AND revision = coalesce(sqlc.narg(revision), revision)
 RETURNING *;
 
 -- Takes the same time at any depth: a trigger hands the old storage to sweeps.

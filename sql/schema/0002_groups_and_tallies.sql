@@ -27,6 +27,8 @@ CREATE TABLE queues_v2 (
     sweep_at          INTEGER NOT NULL DEFAULT 253402300799000,
     created_at        INTEGER NOT NULL,
     modified_at       INTEGER NOT NULL,
+    -- Counts the changes of the columns below, so that a change can depend on what it read.
+    revision          INTEGER NOT NULL DEFAULT 0,
     delay_seconds     INTEGER NOT NULL,
     lease_seconds     INTEGER NOT NULL,
     retention_seconds INTEGER NOT NULL,

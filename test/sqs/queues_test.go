@@ -2,6 +2,7 @@ package sqs
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -240,6 +241,29 @@ func TestPermissionsEditThePolicy(t *testing.T) {
 
 	grant["Actions"] = strings.Fields("a b c d e f g h")
 	fails(t, q.Call("AddPermission", grant), 403, "OverLimit")
+}
+
+func TestConcurrentEditsOfAPolicyAreAllKept(t *testing.T) {
+	const edits = 8
+	q := standard(t, connect(t), nil)
+	replies := harness.Race(t, edits, func(i int) *http.Request {
+		return q.Call("AddPermission", input{"Label": fmt.Sprint("grant-", i), "AWSAccountIds": []string{"123456789012"}, "Actions": []string{"*"}})
+	})
+	require.Len(t, replies[200], edits)
+	require.Equal(t, edits, strings.Count(attributesOf(t, q)["Policy"], "grant-"))
+}
+
+func TestConcurrentTagsCannotPassTheLimitTogether(t *testing.T) {
+	q := standard(t, connect(t), nil)
+	replies := harness.Race(t, 8, func(i int) *http.Request {
+		tags := attributes{}
+		for n := range 20 {
+			tags[fmt.Sprint(i, "-", n)] = ""
+		}
+		return q.Call("TagQueue", input{"Tags": tags})
+	})
+	require.Len(t, replies[200], 2)
+	require.Len(t, replies[400], 6)
 }
 
 func TestPurgeClearsEveryStateWithNoLockOut(t *testing.T) {

@@ -53,6 +53,7 @@ type Queue struct {
 	SweepAt          int64
 	CreatedAt        int64
 	ModifiedAt       int64
+	Revision         int64
 	DelaySeconds     int64
 	LeaseSeconds     int64
 	RetentionSeconds int64

@@ -47,7 +47,7 @@ func (q *Queries) QueueDelete(ctx context.Context, arg QueueDeleteParams) (int64
 }
 
 const queueGet = `-- name: QueueGet :one
-SELECT storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes FROM queues_v2 WHERE account = ?1 AND name = ?2
+SELECT storage_id, id, account, name, sweep_at, created_at, modified_at, revision, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes FROM queues_v2 WHERE account = ?1 AND name = ?2
 `
 
 type QueueGetParams struct {
@@ -66,6 +66,7 @@ func (q *Queries) QueueGet(ctx context.Context, arg QueueGetParams) (Queue, erro
 		&i.SweepAt,
 		&i.CreatedAt,
 		&i.ModifiedAt,
+		&i.Revision,
 		&i.DelaySeconds,
 		&i.LeaseSeconds,
 		&i.RetentionSeconds,
@@ -96,7 +97,7 @@ FROM (
     FROM counters_v2 AS c WHERE c.id = 1) AS n
 WHERE true
 ON CONFLICT (account, name) DO NOTHING
-RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
+RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, revision, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
 `
 
 type QueueInsertIfAbsentParams struct {
@@ -148,6 +149,7 @@ func (q *Queries) QueueInsertIfAbsent(ctx context.Context, arg QueueInsertIfAbse
 		&i.SweepAt,
 		&i.CreatedAt,
 		&i.ModifiedAt,
+		&i.Revision,
 		&i.DelaySeconds,
 		&i.LeaseSeconds,
 		&i.RetentionSeconds,
@@ -168,6 +170,7 @@ func (q *Queries) QueueInsertIfAbsent(ctx context.Context, arg QueueInsertIfAbse
 const queueUpdate = `-- name: QueueUpdate :one
 UPDATE queues_v2
 SET modified_at = ?1,
+    revision = revision + 1,
     delay_seconds = coalesce(?2, delay_seconds),
     lease_seconds = coalesce(?3, lease_seconds),
     retention_seconds = coalesce(?4, retention_seconds),
@@ -181,8 +184,8 @@ SET modified_at = ?1,
     access_policies = coalesce(?12, access_policies),
     tags = json_patch(tags, coalesce(CAST(?13 AS TEXT), '{}')),
     attributes = json_patch(attributes, coalesce(CAST(?14 AS TEXT), '{}'))
-WHERE account = ?15 AND name = ?16
-RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
+WHERE account = ?15 AND name = ?16 AND revision = coalesce(?17, revision)
+RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, revision, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
 `
 
 type QueueUpdateParams struct {
@@ -202,9 +205,11 @@ type QueueUpdateParams struct {
 	Attributes       *string
 	Account          string
 	Queue            string
+	Revision         *int64
 }
 
 // NULL leaves a setting as it is. tags and attributes are JSON merge patches.
+// No row means that the queue is missing, or is no longer at the revision that was given.
 func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue, error) {
 	row := q.db.QueryRowContext(ctx, queueUpdate,
 		arg.Now,
@@ -223,6 +228,7 @@ func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue
 		arg.Attributes,
 		arg.Account,
 		arg.Queue,
+		arg.Revision,
 	)
 	var i Queue
 	err := row.Scan(
@@ -233,6 +239,7 @@ func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue
 		&i.SweepAt,
 		&i.CreatedAt,
 		&i.ModifiedAt,
+		&i.Revision,
 		&i.DelaySeconds,
 		&i.LeaseSeconds,
 		&i.RetentionSeconds,
@@ -251,7 +258,7 @@ func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue
 }
 
 const queuesList = `-- name: QueuesList :many
-SELECT storage_id, id, account, name, sweep_at, created_at, modified_at, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes FROM queues_v2
+SELECT storage_id, id, account, name, sweep_at, created_at, modified_at, revision, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes FROM queues_v2
 WHERE account = ?1 AND name >= ?2 AND name < ?3
   AND instr(lower(name), CAST(?4 AS TEXT)) > 0
 ORDER BY name
@@ -290,6 +297,7 @@ func (q *Queries) QueuesList(ctx context.Context, arg QueuesListParams) ([]Queue
 			&i.SweepAt,
 			&i.CreatedAt,
 			&i.ModifiedAt,
+			&i.Revision,
 			&i.DelaySeconds,
 			&i.LeaseSeconds,
 			&i.RetentionSeconds,

@@ -20,6 +20,8 @@ type Queue struct {
 	// Metadata, Tags and Attributes are described at Labels.
 	Metadata, Tags, Attributes map[string]string
 	AccessPolicies             []AccessPolicy
+
+	revision int64
 }
 
 // Labels are what dialects keep with a queue. No rule of this package depends on them.
@@ -38,7 +40,7 @@ type AccessPolicy struct {
 
 func queueFrom(row db.Queue) (Queue, error) {
 	q := Queue{
-		Name: row.Name, CreatedAt: time.UnixMilli(row.CreatedAt), ModifiedAt: time.UnixMilli(row.ModifiedAt),
+		Name: row.Name, CreatedAt: time.UnixMilli(row.CreatedAt), ModifiedAt: time.UnixMilli(row.ModifiedAt), revision: row.Revision,
 		Settings: Settings{
 			Delay: row.DelaySeconds, Lease: row.LeaseSeconds, Retention: row.RetentionSeconds, Wait: row.WaitSeconds,
 			Dedup: row.DedupSeconds, MaxMessageBytes: row.MaxMessageBytes, Logging: row.Logging != 0,
@@ -131,66 +133,6 @@ func (s *Service) Get(ctx context.Context, ref Ref) (q Queue, err error) {
 
 func (tx session) queue(ref Ref) (Queue, error) {
 	row, err := tx.QueueGet(tx.ctx, db.QueueGetParams{Account: ref.Account, Queue: ref.Name})
-	if err != nil {
-		return Queue{}, orNoQueue(err)
-	}
-	return queueFrom(row)
-}
-
-// Configure changes some of a queue's settings and labels. Messages keep the times that they have.
-func (s *Service) Configure(ctx context.Context, ref Ref, change Change) (q Queue, err error) {
-	// Only what was asked for is written, so a concurrent change to another setting stands.
-	update := db.QueueUpdateParams{
-		DelaySeconds: change.Delay, LeaseSeconds: change.Lease, RetentionSeconds: change.Retention,
-		WaitSeconds: change.Wait, DedupSeconds: change.Dedup, MaxMessageBytes: change.MaxMessageBytes,
-		Metadata: objectText(change.Metadata), Tags: objectText(change.Tags), Attributes: objectText(change.Attributes),
-	}
-	if change.Logging != nil {
-		update.Logging = new(flag(*change.Logging))
-	}
-	err = s.write(ctx, func(tx session) (err error) {
-		if q, err = tx.queue(ref); err != nil {
-			return err
-		}
-		if err := change.check(&s.ruled().Limits); err != nil {
-			return err
-		}
-		if change.MaxReceives != nil || change.DeadLetterQueue != nil {
-			settings, err := q.Settings.With(change).Settled(ref.Name)
-			if err != nil {
-				return err
-			}
-			update.MaxReceives, update.DeadLetterQueue = &settings.MaxReceives, &settings.DeadLetterQueue
-			if err := tx.createDeadLetterQueue(ref, settings); err != nil {
-				return err
-			}
-		}
-		q, err = tx.update(ref, update)
-		return err
-	})
-	return q, err
-}
-
-// SetMetadata replaces a queue's metadata.
-func (s *Service) SetMetadata(ctx context.Context, ref Ref, metadata map[string]string) error {
-	return s.update(ctx, ref, db.QueueUpdateParams{Metadata: new(jsonText(metadata))})
-}
-
-// SetAccessPolicies replaces a queue's stored access policies.
-func (s *Service) SetAccessPolicies(ctx context.Context, ref Ref, policies []AccessPolicy) error {
-	return s.update(ctx, ref, db.QueueUpdateParams{AccessPolicies: new(jsonText(policies))})
-}
-
-func (s *Service) update(ctx context.Context, ref Ref, update db.QueueUpdateParams) error {
-	return s.write(ctx, func(tx session) error {
-		_, err := tx.update(ref, update)
-		return err
-	})
-}
-
-func (tx session) update(ref Ref, update db.QueueUpdateParams) (Queue, error) {
-	update.Account, update.Queue, update.Now = ref.Account, ref.Name, tx.now
-	row, err := tx.QueueUpdate(tx.ctx, update)
 	if err != nil {
 		return Queue{}, orNoQueue(err)
 	}

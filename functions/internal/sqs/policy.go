@@ -163,27 +163,24 @@ func (r *request) removePermission(input *removePermissionInput) (none, error) {
 	})
 }
 
-// editPolicy applies edit to the statements of the queue's policy. If none is left, it removes the policy.
-// It reads and then writes, so of two edits at the same moment one may be lost. No access depends on the policy.
+// editPolicy applies edit to the statements of the queue's policy.
 func (r *request) editPolicy(edit func(statements) (statements, error)) (none, error) {
-	q, err := r.queues().Get(r.ctx, r.ref())
-	if err != nil {
-		return none{}, err
-	}
+	return r.revise(func(q queue.Queue) (queue.Change, error) {
+		text, err := r.editedPolicy(q.Attributes[policyAttribute], edit)
+		return queue.Change{Attributes: map[string]*string{policyAttribute: text}}, err
+	})
+}
+
+// editedPolicy returns the text to store, which is nil if no statement is left.
+func (r *request) editedPolicy(stored string, edit func(statements) (statements, error)) (text *string, err error) {
 	fresh := policy{Version: "2008-10-17", ID: queueARN(r.region, r.Queue) + "/SQSDefaultPolicy"}
 	var p policy
-	if _, ok := readDocument(cmp.Or(q.Attributes[policyAttribute], string(encodeJSON(fresh))), &p); !ok {
+	if _, ok := readDocument(cmp.Or(stored, string(encodeJSON(fresh))), &p); !ok {
 		// The JSON API stores attributes without reading them.
-		return none{}, badAttribute(policyAttribute, "The stored policy is not valid. Replace it with SetQueueAttributes.")
+		return nil, badAttribute(policyAttribute, "The stored policy is not valid. Replace it with SetQueueAttributes.")
 	}
-	if p.Statement, err = edit(p.Statement); err != nil {
-		return none{}, err
+	if p.Statement, err = edit(p.Statement); err != nil || len(p.Statement) == 0 {
+		return nil, err
 	}
-	var text *string
-	if len(p.Statement) > 0 {
-		if text, err = r.readPolicy(string(encodeJSON(p))); err != nil {
-			return none{}, err
-		}
-	}
-	return r.configure(queue.Change{Attributes: map[string]*string{policyAttribute: text}})
+	return r.readPolicy(string(encodeJSON(p)))
 }

@@ -35,6 +35,11 @@ func (r *request) configure(change queue.Change) (none, error) {
 	return none{}, err
 }
 
+func (r *request) revise(decide func(queue.Queue) (queue.Change, error)) (none, error) {
+	_, err := r.queues().Revise(r.ctx, r.ref(), decide)
+	return none{}, err
+}
+
 // changeFor checks attributes, and returns the change that sets them.
 func (r *request) changeFor(attributes map[string]string) (queue.Change, error) {
 	change := queue.Change{Attributes: map[string]*string{}}

@@ -43,18 +43,13 @@ func (r *request) tag(input *tagInput) (none, error) {
 	if len(input.Tags) == 0 {
 		return none{}, missingParameter("Tags")
 	}
-	q, err := r.queues().Get(r.ctx, r.ref())
-	if err != nil {
-		return none{}, err
-	}
-	if err := checkTags(q.Tags, input.Tags); err != nil {
-		return none{}, err
-	}
 	patch := map[string]*string{}
 	for key, value := range input.Tags {
 		patch[key] = &value
 	}
-	return r.configure(queue.Change{Tags: patch})
+	return r.revise(func(q queue.Queue) (queue.Change, error) {
+		return queue.Change{Tags: patch}, checkTags(q.Tags, input.Tags)
+	})
 }
 
 func (r *request) untag(input *untagInput) (none, error) {

@@ -1,0 +1,88 @@
+package queue
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/dibsq/dibsq/functions/internal/db"
+)
+
+// Configure changes some of a queue's settings and labels. Messages keep the times that they have.
+func (s *Service) Configure(ctx context.Context, ref Ref, change Change) (Queue, error) {
+	return s.Revise(ctx, ref, func(Queue) (Change, error) { return change, nil })
+}
+
+// Revise is Configure for a change that depends on the queue as it stands. If another
+// change lands between the read and the write, decide is called again with the new state.
+func (s *Service) Revise(ctx context.Context, ref Ref, decide func(Queue) (Change, error)) (q Queue, err error) {
+	err = s.write(ctx, func(tx session) error {
+		for {
+			current, err := tx.queue(ref)
+			if err != nil {
+				return err
+			}
+			change, err := decide(current)
+			if err != nil {
+				return err
+			}
+			if q, err = tx.applyIfUnchanged(ref, current, change); !errors.Is(err, sql.ErrNoRows) {
+				return err
+			}
+		}
+	})
+	return q, err
+}
+
+// applyIfUnchanged returns sql.ErrNoRows if the queue is no longer as it was read.
+func (tx session) applyIfUnchanged(ref Ref, read Queue, change Change) (Queue, error) {
+	if err := change.check(&tx.service.ruled().Limits); err != nil {
+		return Queue{}, err
+	}
+	update := db.QueueUpdateParams{
+		Revision:     &read.revision,
+		DelaySeconds: change.Delay, LeaseSeconds: change.Lease, RetentionSeconds: change.Retention,
+		WaitSeconds: change.Wait, DedupSeconds: change.Dedup, MaxMessageBytes: change.MaxMessageBytes,
+		Metadata: objectText(change.Metadata), Tags: objectText(change.Tags), Attributes: objectText(change.Attributes),
+	}
+	if change.Logging != nil {
+		update.Logging = new(flag(*change.Logging))
+	}
+	if change.MaxReceives != nil || change.DeadLetterQueue != nil {
+		settings, err := read.Settings.With(change).Settled(ref.Name)
+		if err != nil {
+			return Queue{}, err
+		}
+		update.MaxReceives, update.DeadLetterQueue = &settings.MaxReceives, &settings.DeadLetterQueue
+		if err := tx.createDeadLetterQueue(ref, settings); err != nil {
+			return Queue{}, err
+		}
+	}
+	row, err := tx.update(ref, update)
+	if err != nil {
+		return Queue{}, err
+	}
+	return queueFrom(row)
+}
+
+// SetMetadata replaces a queue's metadata.
+func (s *Service) SetMetadata(ctx context.Context, ref Ref, metadata map[string]string) error {
+	return s.overwrite(ctx, ref, db.QueueUpdateParams{Metadata: new(jsonText(metadata))})
+}
+
+// SetAccessPolicies replaces a queue's stored access policies.
+func (s *Service) SetAccessPolicies(ctx context.Context, ref Ref, policies []AccessPolicy) error {
+	return s.overwrite(ctx, ref, db.QueueUpdateParams{AccessPolicies: new(jsonText(policies))})
+}
+
+func (s *Service) overwrite(ctx context.Context, ref Ref, update db.QueueUpdateParams) error {
+	return s.write(ctx, func(tx session) error {
+		_, err := tx.update(ref, update)
+		return orNoQueue(err)
+	})
+}
+
+func (tx session) update(ref Ref, update db.QueueUpdateParams) (db.Queue, error) {
+	update.Account, update.Queue, update.Now = ref.Account, ref.Name, tx.now
+	return tx.QueueUpdate(tx.ctx, update)
+}
