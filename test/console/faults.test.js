@@ -35,7 +35,7 @@ test("with Live off, dialogs still show fresh data, and Refresh updates the page
 test("an action that has been sent cannot be cancelled", async (t) => {
   await fill("slow", {}, "doomed");
   const page = await open(t, { hash: "#/queues/slow" });
-  const answer = await stall(page, "**/purge");
+  const { answer } = await stall(page, "**/purge");
   await confirm(page, "Purge");
   await shows(page, "Waiting for the server");
   assert.ok(await button(page, "Cancel").isHidden());
@@ -88,8 +88,9 @@ test("a server that hangs is noticed within a few seconds", async (t) => {
   await fill("hangs", {}, "job");
   const page = await open(t, { hash: "#/queues/hangs" });
   await shows(page, "0 receives");
-  const answer = await stall(page, "**/v1/**");
-  await Promise.all([page.waitForRequest("**/v1/**"), poll(page)]);
+  const { held, answer } = await stall(page, "**/v1/**");
+  await poll(page);
+  await held;
   await page.clock.fastForward(3300);
   assert.match(await page.getByRole("alert").textContent(), /not answering/);
   assert.equal(await page.locator("main.stale").count(), 1);
@@ -181,11 +182,14 @@ test("a user with few rights is told what is not allowed, and can do the rest", 
   await shows(reader.getByRole("dialog"), "Your policy does not allow mns:DeleteQueue on job-few.");
 });
 
-test("Live turns itself off in a forgotten tab", async (t) => {
+test("Live turns itself off in a forgotten tab, and a refresh in flight does not hide why", async (t) => {
   const page = await open(t);
   await shows(page, "New queue");
-  await page.waitForLoadState("networkidle");
-  await page.clock.fastForward(11 * 60_000);
+  const { held } = await stall(page, "**/v1/**");
+  await poll(page);
+  await held;
+  // The jump also takes the held request past its time limit.
+  await Promise.all([page.waitForEvent("requestfailed"), page.clock.fastForward(11 * 60_000)]);
   await button(page, "Refresh").waitFor();
   assert.ok(!(await page.getByLabel("Live", { exact: true }).isChecked()));
   await shows(page, "Live was turned off");

@@ -68,12 +68,18 @@ export const numbered = (count) => Array.from({ length: count }, (_, i) => `job 
 
 export const bodiesIn = async (queue) => (await api("GET", `/${queue}/messages`)).messages.map(({ body }) => body);
 
-/** Holds the matching requests back until the returned function is called. */
+/** Holds the matching requests back until `answer` is called. `held` resolves once the first has arrived. */
 export async function stall(page, pattern) {
-  let answer;
+  let answer, arrived;
   const answered = new Promise((resolve) => {
     answer = resolve;
   });
-  await page.route(pattern, (route) => answered.then(() => route.continue()));
-  return answer;
+  const held = new Promise((resolve) => {
+    arrived = resolve;
+  });
+  await page.route(pattern, (route) => {
+    arrived();
+    return answered.then(() => route.continue());
+  });
+  return { held, answer };
 }

@@ -38,6 +38,7 @@ function noteActivity() {
   idleTimer = setTimeout(() => {
     if (!isLive.checked || !session.get()) return;
     setLive(false);
+    live?.abandon(); // otherwise its outcome would replace this notice
     report(new Problem("idle", "after 10 minutes without use, Live was turned off"));
   }, IDLE_MS);
 }

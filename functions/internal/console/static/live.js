@@ -59,6 +59,11 @@ export function keepLive(page, isLive, report) {
       asked = true;
       load();
     },
+    /** Ignores the outcome of a load that is in flight. Nothing more is loaded until the next reload. */
+    abandon() {
+      latest++;
+      [dueAt, staleAt] = [Infinity, Infinity];
+    },
     stop() {
       latest++;
       clearInterval(timer);
