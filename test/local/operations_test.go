@@ -121,13 +121,14 @@ func TestMetricsShowAFullStoreAndAFailingPushAndAreAllDocumented(t *testing.T) {
 	require.Regexp(t, "^full: ", dibsq(t, server, "health"))
 }
 
-// awaitLine scrapes until the page has a line, and returns that page.
+// awaitLine scrapes until the page has a line, and returns the next page. A scrape is
+// not a snapshot, so the rest of the page that had the line may be from before it.
 func awaitLine(t *testing.T, url, line string) string {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		page := get(t, url).Body
 		if containsLine(page, line) {
-			return page
+			return get(t, url).Body
 		}
 		require.True(t, time.Now().Before(deadline), "%s is not in\n%s", line, page)
 	}

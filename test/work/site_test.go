@@ -28,11 +28,16 @@ type site struct {
 	folder string
 }
 
+// newSite starts a parallel test, with a server whose clock can be advanced.
 func newSite(t *testing.T, settings ...string) *site {
 	t.Helper()
 	t.Parallel()
-	s := &site{t: t, folder: t.TempDir()}
-	s.Server = harness.Serve(t, filepath.Join(s.folder, "dibsq.db"))
+	return siteOn(t, harness.Serve(t, ":memory:", "--testing"), settings...)
+}
+
+func siteOn(t *testing.T, server harness.Server, settings ...string) *site {
+	t.Helper()
+	s := &site{Server: server, t: t, folder: t.TempDir()}
 	s.dibsq(append([]string{"queue", "create", "jobs"}, settings...)...)
 	return s
 }

@@ -4,12 +4,15 @@
 package work
 
 import (
-	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
 	"github.com/stretchr/testify/require"
@@ -17,35 +20,36 @@ import (
 	"github.com/dibsq/dibsq/test/internal/harness"
 )
 
-func TestASixSecondJobRunsOnceOnTwoSecondLeases(t *testing.T) {
+func TestAJobGetsItsMessageAsTextAndNoShellReadsIt(t *testing.T) {
 	s := newSite(t)
-	const script = `echo "$DIBSQ_QUEUE $DIBSQ_MESSAGE_ID $DIBSQ_GROUP $DIBSQ_RECEIVE_COUNT $(cat)" >> runs; sleep 6`
-	a, b := s.work(script, "--lease", "2s"), s.work(script, "--lease", "2s")
+	const script = `echo "$DIBSQ_QUEUE $DIBSQ_MESSAGE_ID $DIBSQ_GROUP $DIBSQ_RECEIVE_COUNT $(cat)" >> runs`
+	worker := s.work(script)
 	id := strings.TrimSpace(s.dibsq("send", "jobs", "$(touch injected); `touch injected`", "--group", "é $(touch injected)"))
 
-	s.eventually("the job must end", func() bool { return strings.Contains(a.Output()+b.Output(), "job done") })
+	worker.Await(t, "job done")
 	require.Equal(t, "jobs "+id+" é $(touch injected) 1 $(touch injected); `touch injected`\n", s.runs())
 	require.NoFileExists(t, filepath.Join(s.folder, "injected"))
 	require.Equal(t, "[]\n", s.dibsq("browse", "jobs", "--json"))
-	require.NotContains(t, a.Output()+b.Output(), "touch", "bodies stay out of logs")
+	require.NotContains(t, worker.Output(), "touch", "bodies stay out of logs")
 }
 
 func TestAKilledWorkersJobDiesAndAnotherWorkerTakesIt(t *testing.T) {
 	s := newSite(t)
 	s.dibsq("send", "jobs", "job")
-	first := s.work(holdsAChild, "--lease", "2s")
+	first := s.work(holdsAChild, "--lease", "1h")
 	child := first.Await(t, `child (\d+)\n`)[1]
-	second := s.work(`echo "taken at receive $DIBSQ_RECEIVE_COUNT"`, "--lease", "2s")
+	second := s.work(`echo "taken at receive $DIBSQ_RECEIVE_COUNT"`)
 
 	first.Kill()
 	s.awaitDeath(first, child)
+	s.dibsq("advance", "1h")
 	second.Await(t, "(?s)taken at receive 2.*job done")
 }
 
 func TestAFrozenWorkersJobIsKilledByItsGuard(t *testing.T) {
 	s := newSite(t)
 	s.dibsq("send", "jobs", "job")
-	worker := s.work(holdsAChild, "--lease", "2s", "--backoff", "1h", "--max-backoff", "1h")
+	worker := s.work(holdsAChild, "--lease", "2s")
 	child := worker.Await(t, `child (\d+)\n`)[1]
 	require.NoError(t, worker.Cmd.Process.Signal(syscall.SIGSTOP))
 	defer worker.Kill()
@@ -57,33 +61,60 @@ func TestAJobIsStoppedWhenTheServerStaysAway(t *testing.T) {
 	s.dibsq("send", "jobs", "job")
 	worker := s.work(`trap '' TERM; `+holdsAChild, "--lease", "2s")
 	child := worker.Await(t, `child (\d+)\n`)[1]
-	s.Kill()
+	// A frozen server keeps its port, which another test's server could otherwise take.
+	require.NoError(t, s.Cmd.Process.Signal(syscall.SIGSTOP))
+	defer s.Kill()
 	s.awaitDeath(worker, child)
 	worker.Await(t, "its lease could not be renewed")
 }
 
-func TestAJobRidesOutAServerRestart(t *testing.T) {
-	s := newSite(t)
-	s.dibsq("send", "jobs", "job")
-	worker := s.work(`echo started >> runs; until [ -e finish ]; do sleep 0.05; done`, "--lease", "9s")
-	s.eventually("the job must start", func() bool { return s.runs() != "" })
-	s.Kill()
+// The lease is long enough for the machine to stall for seconds at any step. Package
+// client tests many renewals and each kind of outage, on a simulated clock.
+func TestAJobOutlivesItsLeaseAndAServerRestartAndRunsOnce(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "dibsq.db")
+	s := siteOn(t, harness.Serve(t, file))
 
-	// The server stays away until a renewal has failed.
-	address := strings.TrimPrefix(s.URL, "http://")
-	listener, err := net.Listen("tcp", address)
-	require.NoError(t, err)
-	require.NoError(t, listener.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
-	renewal, err := listener.Accept()
-	require.NoError(t, err)
-	require.NoError(t, renewal.Close())
-	require.NoError(t, listener.Close())
-	s.Server = harness.Serve(t, filepath.Join(s.folder, "dibsq.db"), "--listen", address)
+	// The workers call a proxy, so that the next server does not need the first one's port.
+	var upstream atomic.Pointer[url.URL]
+	var renewalFailed atomic.Bool
+	routeTo := func(server harness.Server) {
+		upstream.Store(&url.URL{Scheme: "http", Host: strings.TrimPrefix(server.URL, "http://")})
+	}
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme = "" // With no upstream, the request fails without a connection.
+			if target := upstream.Load(); target != nil {
+				r.SetURL(target)
+			}
+		},
+		ErrorHandler: func(_ http.ResponseWriter, r *http.Request, _ error) {
+			if strings.HasSuffix(r.URL.Path, "/extend") {
+				renewalFailed.Store(true)
+			}
+			harness.HangUp()
+		},
+	})
+	t.Cleanup(proxy.Close)
+	routeTo(s.Server)
+
+	s.dibsq("send", "jobs", "job")
+	const script = `echo started >> runs; sleep 16; until [ -e finish ]; do sleep 0.05; done`
+	holder := s.work(script, "--lease", "15s", "--url", proxy.URL)
+	s.eventually("the job must start", func() bool { return s.runs() != "" })
+	s.work(script, "--url", proxy.URL) // This one would take the message if its lease lapsed.
+
+	upstream.Store(nil)
+	s.Kill()
+	s.Server = harness.Serve(t, file)
+	s.eventually("a renewal must fail", renewalFailed.Load)
+	routeTo(s.Server)
 	s.Await(t, "status=200 .* operation=Extend")
 
 	s.write("finish", "")
-	worker.Await(t, "job done")
+	holder.Await(t, "job done")
 	require.Equal(t, "started\n", s.runs())
+	require.Empty(t, s.stored("jobs"))
 }
 
 func TestAJobThatAlwaysFailsEndsInThePoisonQueueAndComesBack(t *testing.T) {
@@ -119,15 +150,16 @@ func TestSIGTERMFinishesConcurrentJobsAndTakesNoMore(t *testing.T) {
 
 func TestTheTimeLimitOrASecondSignalStopsAJobAndReleasesIt(t *testing.T) {
 	s := newSite(t)
-	for _, limit := range []string{"1s", "0"} {
+	// On a busy machine the limit can pass before the job has started its child. With no back-off, it is tried again.
+	for _, c := range []struct{ limit, backoff string }{{"0", "2m0s"}, {"1s", "0s"}} {
 		s.dibsq("send", "jobs", "job")
-		worker := s.work(holdsAChild, "--timeout", limit, "--lease", "1h", "--backoff", "2m")
+		worker := s.work(holdsAChild, "--timeout", c.limit, "--lease", "1h", "--backoff", c.backoff)
 		child := worker.Await(t, `child (\d+)\n`)[1]
 		require.NoError(t, worker.Cmd.Process.Signal(syscall.SIGTERM))
-		if worker.Await(t, "finishing the running jobs"); limit == "0" {
+		if worker.Await(t, "finishing the running jobs"); c.limit == "0" {
 			worker.Stop()
 		}
-		worker.Await(t, `"job failed" .*error="stopped.*" retry_in=2m0s`)
+		worker.Await(t, `"job failed" .*error="stopped.*" retry_in=`+c.backoff)
 		s.awaitDeath(worker, child)
 	}
 }
