@@ -45,7 +45,8 @@ type ConsumeOptions struct {
 	// Timeout, unless it is zero, ends the context of a job that has run this long.
 	Timeout time.Duration
 	// Backoff hides a message after its first failure, and doubles with each receive up
-	// to MaxBackoff. The defaults are a second and five minutes. If either is negative, there is no back-off.
+	// to MaxBackoff, or seven days if that is less. The defaults are a second and five
+	// minutes. If either is negative, there is no back-off.
 	Backoff, MaxBackoff time.Duration
 	// Wait is the length of one long poll, up to 30 seconds, and so the longest that
 	// an idle consumer takes to stop. The default is five seconds.
@@ -104,7 +105,8 @@ func (c *Client) Consume(ctx context.Context, queue string, options ConsumeOptio
 func (o ConsumeOptions) withDefaults() ConsumeOptions {
 	o.Concurrency = cmp.Or(o.Concurrency, 1)
 	o.Lease = time.Duration(wholeSeconds(cmp.Or(o.Lease, 30*time.Second))) * time.Second
-	o.Backoff, o.MaxBackoff = max(0, cmp.Or(o.Backoff, time.Second)), max(0, cmp.Or(o.MaxBackoff, 5*time.Minute))
+	o.Backoff = max(0, cmp.Or(o.Backoff, time.Second))
+	o.MaxBackoff = min(max(0, cmp.Or(o.MaxBackoff, 5*time.Minute)), apiclient.MaxHide)
 	o.Wait = cmp.Or(o.Wait, 5*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o

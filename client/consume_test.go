@@ -44,6 +44,18 @@ func TestAFailingJobBacksOffAndItsLastFailureIsDeadLetteredAtOnce(t *testing.T) 
 	})
 }
 
+func TestABackoffStopsAtTheLongestThatTheServerTakes(t *testing.T) {
+	inRig(t, client.Settings{Retention: -1}, func(t *testing.T, r *rig) {
+		r.send("job")
+		const day = 24 * time.Hour
+		options := client.ConsumeOptions{MaxJobs: 1, Backoff: 10 * day, MaxBackoff: 30 * day}
+		require.NoError(t, r.consume(t.Context(), options, func(context.Context, *client.Job) error { return errors.New("not yet") }))
+		m := r.only("jobs")
+		require.Equal(t, "not yet", m.LastError)
+		require.Equal(t, 7*day, time.Until(m.VisibleAt))
+	})
+}
+
 func TestAPermanentErrorRejectsAndAPanicOnlyFails(t *testing.T) {
 	inRig(t, client.Settings{}, func(t *testing.T, r *rig) {
 		r.send("bad", "bug", "good")

@@ -10,8 +10,12 @@ import (
 	"github.com/dibsq/dibsq/internal/apiv1"
 )
 
-// maxWait is the longest that any server holds a long poll.
-const maxWait = 30 * time.Second
+const (
+	// maxWait is the longest that any server holds a long poll.
+	maxWait = 30 * time.Second
+	// MaxHide is the longest that Extend can hide a message for.
+	MaxHide = 7 * 24 * time.Hour
+)
 
 // Send stores a message. It retries under one idempotency key, so the message is stored once.
 func (c *Client) Send(ctx context.Context, queue string, draft apiv1.Draft) (apiv1.Sent, error) {

@@ -10,11 +10,9 @@ import (
 	"time"
 
 	"github.com/dibsq/dibsq/client"
+	"github.com/dibsq/dibsq/internal/apiclient"
 	"github.com/dibsq/dibsq/local/internal/jobs"
 )
-
-// maxHide is the longest that the server hides a received message for.
-const maxHide = 7 * 24 * 60 * 60
 
 type workCommand struct {
 	queueName
@@ -51,7 +49,7 @@ func (c *workCommand) Validate() error {
 		return errors.New("--lease must be 1s or more")
 	case c.Concurrency < 1:
 		return errors.New("--concurrency must be 1 or more")
-	case c.MaxBackoff > maxHide:
+	case c.MaxBackoff > seconds(apiclient.MaxHide/time.Second):
 		return errors.New("--max-backoff must be 7d or less")
 	case c.Wait < 1 || c.Wait > 30:
 		return errors.New("--wait must be from 1s to 30s")
