@@ -8,7 +8,6 @@ package dibsqtest
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"testing"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/dibsq/dibsq/client"
 	"github.com/dibsq/dibsq/functions"
 	"github.com/dibsq/dibsq/internal/apiclient"
-	"github.com/dibsq/dibsq/internal/apiv1"
 	"github.com/dibsq/dibsq/internal/sandbox"
 )
 
@@ -78,9 +76,8 @@ func (s *Server) Advance(d time.Duration) {
 	s.t.Helper()
 	err := s.sandbox.Advance(d)
 	if err == nil {
-		// The API takes only whole seconds, so it is used just for waking.
-		wake := apiclient.Call{Method: http.MethodPost, Path: apiv1.Root + "testing/advance", Body: apiv1.Advance{Seconds: new(int64)}}
-		_, err = s.api.Do(context.Background(), wake)
+		// The API takes only whole seconds, so it is called just to wake long polls and pushes.
+		_, err = s.api.Advance(context.Background(), 0)
 	}
 	if err != nil {
 		s.t.Errorf("dibsqtest: advance by %s: %v", d, err)

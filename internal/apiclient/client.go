@@ -68,8 +68,8 @@ func New(endpoint, keyID, secret string, httpClient *http.Client) (*Client, erro
 	return c, nil
 }
 
-// Call is one request.
-type Call struct {
+// apiCall is one request.
+type apiCall struct {
 	Method string
 	// Path starts at the server's root, and is already escaped.
 	Path           string
@@ -84,8 +84,8 @@ type Call struct {
 	invalid error
 }
 
-// Do makes a call once, and returns the reply's status.
-func (c *Client) Do(ctx context.Context, call Call) (status int, err error) {
+// do makes a call once, and returns the reply's status.
+func (c *Client) do(ctx context.Context, call apiCall) (status int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout+call.wait)
 	defer cancel()
 	request, err := c.newRequest(ctx, call)
@@ -100,7 +100,7 @@ func (c *Client) Do(ctx context.Context, call Call) (status int, err error) {
 	return response.StatusCode, c.read(response, call.Reply)
 }
 
-func (c *Client) newRequest(ctx context.Context, call Call) (*http.Request, error) {
+func (c *Client) newRequest(ctx context.Context, call apiCall) (*http.Request, error) {
 	if call.invalid != nil {
 		return nil, call.invalid
 	}
@@ -150,8 +150,8 @@ func (c *Client) noAnswer(cause error) error {
 }
 
 // onQueue builds a call to a path under a queue.
-func onQueue(method, queue string, segments ...string) Call {
-	call := Call{Method: method, Path: apiv1.Root + "queues"}
+func onQueue(method, queue string, segments ...string) apiCall {
+	call := apiCall{Method: method, Path: apiv1.Root + "queues"}
 	for _, segment := range append([]string{queue}, segments...) {
 		// Proxies resolve "." and ".." in a path, which would turn
 		// the delete of a message into the delete of its queue.
@@ -166,20 +166,20 @@ func onQueue(method, queue string, segments ...string) Call {
 	return call
 }
 
-func (call Call) with(body any) Call {
+func (call apiCall) with(body any) apiCall {
 	call.Body = body
 	return call
 }
 
 // once makes a call that is not safe to repeat, or whose caller should hear of a failure at once.
-func (c *Client) once(ctx context.Context, call Call) error {
-	_, err := c.Do(ctx, call)
+func (c *Client) once(ctx context.Context, call apiCall) error {
+	_, err := c.do(ctx, call)
 	return err
 }
 
-// fetch makes a call through do, and returns its reply.
-func fetch[T any](ctx context.Context, do func(context.Context, Call) error, call Call) (reply T, err error) {
+// fetch makes a call through send, and returns its reply.
+func fetch[T any](ctx context.Context, send func(context.Context, apiCall) error, call apiCall) (reply T, err error) {
 	call.Reply = &reply
-	err = do(ctx, call)
+	err = send(ctx, call)
 	return reply, err
 }

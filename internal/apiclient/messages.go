@@ -29,18 +29,13 @@ func (c *Client) Send(ctx context.Context, queue string, draft apiv1.Draft) (api
 
 // SendBatch is Send for several messages, and returns a result for each.
 func (c *Client) SendBatch(ctx context.Context, queue string, drafts []apiv1.Draft) ([]apiv1.BatchResult, error) {
-	return c.SendBatchWithKey(ctx, queue, drafts, rand.Text())
-}
-
-// SendBatchWithKey is SendBatch for a caller who may repeat the batch itself, under the same key.
-func (c *Client) SendBatchWithKey(ctx context.Context, queue string, drafts []apiv1.Draft, idempotencyKey string) ([]apiv1.BatchResult, error) {
 	for i, draft := range drafts {
 		if err := CheckText(draft); err != nil {
 			return nil, fmt.Errorf("message %d of the batch: %w", i+1, err)
 		}
 	}
 	call := onQueue(http.MethodPost, queue, "batch").with(apiv1.Batch{Messages: drafts})
-	call.IdempotencyKey = idempotencyKey
+	call.IdempotencyKey = rand.Text()
 	reply, err := fetch[apiv1.BatchReply](ctx, c.retried, call)
 	return reply.Results, err
 }

@@ -10,7 +10,7 @@ import (
 
 // CreateQueue reports false if the queue already exists with these settings.
 func (c *Client) CreateQueue(ctx context.Context, queue string, settings apiv1.Settings) (created bool, err error) {
-	status, err := c.Do(ctx, onQueue(http.MethodPut, queue).with(settings))
+	status, err := c.do(ctx, onQueue(http.MethodPut, queue).with(settings))
 	return status == http.StatusCreated, err
 }
 
@@ -18,7 +18,7 @@ func (c *Client) CreateQueue(ctx context.Context, queue string, settings apiv1.S
 func (c *Client) Queues(ctx context.Context, prefix string) ([]apiv1.Queue, error) {
 	queues := []apiv1.Queue{}
 	for cursor := ""; ; {
-		call := Call{Method: http.MethodGet, Path: apiv1.Root + "queues", Query: url.Values{"prefix": {prefix}, "cursor": {cursor}}}
+		call := apiCall{Method: http.MethodGet, Path: apiv1.Root + "queues", Query: url.Values{"prefix": {prefix}, "cursor": {cursor}}}
 		page, err := fetch[apiv1.QueuePage](ctx, c.once, call)
 		if queues, cursor = append(queues, page.Queues...), page.Cursor; err != nil || cursor == "" {
 			return queues, err

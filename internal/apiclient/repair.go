@@ -41,7 +41,7 @@ func (c *Client) ReleaseMessage(ctx context.Context, queue, id string, force boo
 	return c.once(ctx, onQueue(http.MethodPost, queue, "messages", id, "release").forced(force))
 }
 
-func (call Call) forced(force bool) Call {
+func (call apiCall) forced(force bool) apiCall {
 	if force {
 		call.Query = url.Values{"force": {"true"}}
 	}

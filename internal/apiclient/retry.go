@@ -37,13 +37,13 @@ func retryBriefly(ctx context.Context, attempt func(context.Context) error) erro
 }
 
 // retried makes a call that is safe to repeat.
-func (c *Client) retried(ctx context.Context, call Call) error {
+func (c *Client) retried(ctx context.Context, call apiCall) error {
 	return c.retry(ctx, func(ctx context.Context) error { return c.once(ctx, call) })
 }
 
 // retriedUntilGone makes a call that takes a message out of its queue. On a retry
 // it treats "gone" as success, because an earlier try may have worked and lost its reply.
-func (c *Client) retriedUntilGone(ctx context.Context, call Call) error {
+func (c *Client) retriedUntilGone(ctx context.Context, call apiCall) error {
 	mayHaveWorked := false
 	return c.retry(ctx, func(ctx context.Context) error {
 		err := c.once(ctx, call)

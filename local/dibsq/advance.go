@@ -2,11 +2,7 @@ package main
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/dibsq/dibsq/internal/apiclient"
-	"github.com/dibsq/dibsq/internal/apiv1"
 )
 
 type advanceCommand struct {
@@ -24,9 +20,8 @@ Example:
 }
 
 func (c *advanceCommand) Run(ctx context.Context) error {
-	var reply apiv1.Advanced
-	body := apiv1.Advance{Seconds: new(int64(c.Duration))}
-	if _, err := c.api.Do(ctx, apiclient.Call{Method: http.MethodPost, Path: apiv1.Root + "testing/advance", Body: body, Reply: &reply}); err != nil {
+	reply, err := c.api.Advance(ctx, int64(c.Duration))
+	if err != nil {
 		return err
 	}
 	return c.say(reply, "the server's time is now %s", reply.Now.Format(time.RFC3339))

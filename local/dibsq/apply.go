@@ -64,21 +64,13 @@ func (c *applyCommand) apply(ctx context.Context) ([]queuefile.Result, error) {
 }
 
 func readQueueFile(name string) (*queuefile.File, error) {
-	if name == "-" {
-		return queuefile.Read("standard input", os.Stdin)
-	}
-	file, err := os.Open(name)
+	file, err := openInput(name)
 	if err != nil {
-		return nil, usageError{err}
+		return nil, err
 	}
 	defer file.Close()
-	return queuefile.Read(name, file)
-}
-
-// counted returns "1 queue" or "2 queues".
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
+	if file == os.Stdin {
+		name = "standard input"
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return queuefile.Read(name, file)
 }

@@ -17,7 +17,7 @@ type databaseFile struct {
 
 // AfterApply is called by kong. The error does not quote the URL, which may hold a token.
 func (d *databaseFile) AfterApply() error {
-	if d.DB == ":memory:" || isURL(d.DB) {
+	if d.DB == inMemory || isURL(d.DB) {
 		return errors.New("--db (DIBSQ_DB) must be a file; for a libSQL database use its server's tools")
 	}
 	return nil

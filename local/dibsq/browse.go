@@ -78,7 +78,7 @@ func (c *browseCommand) filter() apiclient.Filter {
 
 // walk follows the cursors until it has visited Limit messages, and reports whether it stopped before the end.
 func (c *browseCommand) walk(ctx context.Context, visit func(apiv1.Message) error) (more bool, err error) {
-	progress := newProgress("messages read", -1, false)
+	progress := newProgress("messages read", -1)
 	defer clearProgress(progress)
 	for found, cursor := 0, ""; ; {
 		size := browsePage

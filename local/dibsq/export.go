@@ -19,7 +19,7 @@ type exportCommand struct {
 }
 
 func (*exportCommand) Help() string {
-	return `The export goes to standard output, and changes nothing. It keeps settings, metadata, bodies, properties, priorities, group order, delays, expiry and origins. It leaves out ids, receipts, leases, receive counts and push settings.
+	return `The export goes to standard output, and changes nothing. It keeps settings, metadata, bodies, properties, priorities, group order, delays, expiry and origins. It leaves out ids, receipts, leases, receive counts, push settings, Azure's access policies and MNS's logging flag.
 
 Examples:
 
@@ -39,7 +39,7 @@ func (c *exportCommand) Run(ctx context.Context) error {
 
 	// The total is an estimate, and a bar that reaches its end would stop drawing.
 	total := plan.Messages() + 1
-	bar := newProgress("exporting", total, false)
+	bar := newProgress("exporting", total)
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	done, err := plan.Export(ctx, c.api, out, func(messages int64) { _ = bar.Set64(min(messages, total-1)) })
 	clearProgress(bar)

@@ -74,9 +74,29 @@ func (c confirmation) ask(question string) error {
 	return nil
 }
 
+// openInput opens a file that the command line names, where "-" is standard input.
+func openInput(name string) (*os.File, error) {
+	if name == "-" {
+		return os.Stdin, nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return file, nil
+}
+
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func number(n int64) string { return strconv.FormatInt(n, 10) }
+
+// counted returns "1 queue" or "2 queues".
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
 
 // orZero reads an optional flag or field.
 func orZero[T any](optional *T) (value T) {

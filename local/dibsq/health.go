@@ -20,7 +20,7 @@ const (
 
 type healthCommand struct {
 	Wait seconds `placeholder:"DURATION" help:"Keep trying for this long, such as 30s, while the server starts."`
-	URL  string  `env:"DIBSQ_URL" default:"http://127.0.0.1:10001" placeholder:"URL" help:"Where dibsq is (default: ${default})."`
+	URL  string  `env:"DIBSQ_URL" default:"http://127.0.0.1:10001" placeholder:"URL" help:"The address of the dibsq server (default: ${default})."`
 	output
 }
 

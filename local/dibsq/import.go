@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/dibsq/dibsq/local/internal/transfer"
 )
@@ -24,19 +23,13 @@ Example:
     dibsq import backup.jsonl`
 }
 
-func (c *importCommand) Run(ctx context.Context) (err error) {
-	file := os.Stdin
-	if c.File != "-" {
-		if file, err = os.Open(c.File); err != nil {
-			return usageError{err}
-		}
-		defer file.Close()
+func (c *importCommand) Run(ctx context.Context) error {
+	file, err := openInput(c.File)
+	if err != nil {
+		return err
 	}
-	size := int64(-1)
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		size = info.Size()
-	}
-	bar := newProgress("importing", size, true)
+	defer file.Close()
+	bar := newFileProgress("importing", file)
 	done, err := transfer.Import(ctx, c.api, io.TeeReader(file, bar))
 	clearProgress(bar)
 	if errors.Is(err, transfer.ErrBadFile) {

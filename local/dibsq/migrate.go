@@ -52,8 +52,8 @@ func (c *migrateCommand) Run(ctx context.Context) (err error) {
 
 // migrateWithProgress draws a bar on a terminal, and otherwise prints a line now and then.
 func migrateWithProgress(ctx context.Context, db closableStore) error {
-	bar := newProgress("upgrading", 1, false)
-	defer bar.Clear() //nolint:errcheck // The bar is only decoration.
+	bar := newProgress("upgrading", 1)
+	defer clearProgress(bar)
 	var total int64
 	var printed time.Time
 	for {

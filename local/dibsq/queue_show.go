@@ -39,11 +39,11 @@ func (c *queueListCommand) Run(ctx context.Context) error {
 		q := &queues[i]
 		if c.Exact && q.Counts.Approximate {
 			// One request for each deep queue keeps each within the server's time limit.
-			counted, err := c.api.QueueExactly(ctx, q.Name)
+			exact, err := c.api.QueueExactly(ctx, q.Name)
 			if err != nil {
 				return err
 			}
-			q.Counts = counted.Counts
+			q.Counts = exact.Counts
 		}
 		rows = append(rows, append([]string{q.Name}, countCells(q.Counts)...))
 	}
@@ -105,7 +105,7 @@ func (c *queueShowCommand) Run(ctx context.Context) error {
 func addSettings(fields *show.Fields, s apiv1.Settings) {
 	deadLetters := "never"
 	if orZero(s.MaxReceives) > 0 {
-		deadLetters = fmt.Sprintf("to %s after %d receives", orZero(s.DeadLetterQueue), *s.MaxReceives)
+		deadLetters = fmt.Sprintf("to %s after %s", orZero(s.DeadLetterQueue), counted(*s.MaxReceives, "receive"))
 	}
 	fields.Add("lease", show.Seconds(orZero(s.LeaseSeconds)))
 	fields.Add("delay", show.Seconds(orZero(s.DelaySeconds)))

@@ -31,7 +31,7 @@ Examples:
 func (c *redriveCommand) Run(ctx context.Context) error {
 	total, err := c.moveAll(ctx)
 	if err != nil && total.Moved > 0 {
-		return fmt.Errorf("stopped after moving %d messages: %w", total.Moved, err)
+		return fmt.Errorf("stopped after moving %s: %w", counted(int64(total.Moved), "message"), err)
 	}
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (c *redriveCommand) moveAll(ctx context.Context) (total apiv1.Redriven, err
 			ids = append(ids, strings.TrimSpace(id))
 		}
 	}
-	progress := newProgress("messages moved", -1, false)
+	progress := newProgress("messages moved", -1)
 	defer clearProgress(progress)
 	for {
 		page, err := c.api.Redrive(ctx, c.Queue, apiv1.Redrive{To: c.To, IDs: ids, Cursor: total.Cursor})

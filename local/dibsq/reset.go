@@ -1,12 +1,6 @@
 package main
 
-import (
-	"context"
-	"net/http"
-
-	"github.com/dibsq/dibsq/internal/apiclient"
-	"github.com/dibsq/dibsq/internal/apiv1"
-)
+import "context"
 
 type resetCommand struct {
 	remote
@@ -22,7 +16,7 @@ Example:
 }
 
 func (c *resetCommand) Run(ctx context.Context) error {
-	if _, err := c.api.Do(ctx, apiclient.Call{Method: http.MethodPost, Path: apiv1.Root + "testing/reset"}); err != nil {
+	if err := c.api.Reset(ctx); err != nil {
 		return err
 	}
 	return c.say(map[string]bool{"reset": true}, "the server is as it was at start-up")

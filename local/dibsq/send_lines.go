@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -28,15 +27,13 @@ type lineSender struct {
 	sent, refused int
 }
 
-func (c *sendCommand) sendLines(ctx context.Context) (err error) {
-	file := os.Stdin
-	if c.Lines != "-" {
-		if file, err = os.Open(c.Lines); err != nil {
-			return usageError{err}
-		}
-		defer file.Close()
+func (c *sendCommand) sendLines(ctx context.Context) error {
+	file, err := openInput(c.Lines)
+	if err != nil {
+		return err
 	}
-	s := &lineSender{sendCommand: c, bar: progressOf(file)}
+	defer file.Close()
+	s := &lineSender{sendCommand: c, bar: newFileProgress("sending", file)}
 	err = s.sendAll(ctx, io.TeeReader(file, s.bar))
 	clearProgress(s.bar)
 	if err != nil {
@@ -46,14 +43,6 @@ func (c *sendCommand) sendLines(ctx context.Context) (err error) {
 		return err
 	}
 	return errLinesRefused
-}
-
-func progressOf(file *os.File) *progressbar.ProgressBar {
-	size := int64(-1) // a spinner
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		size = info.Size()
-	}
-	return newProgress("sending", size, true, progressbar.OptionSetVisibility(isTerminal(os.Stderr) && !isTerminal(file)))
 }
 
 // readLine is a line of the input, or the error that took its place.
@@ -104,7 +93,7 @@ func (s *lineSender) sendAll(ctx context.Context, input io.Reader) error {
 		}
 	}
 	if readErr != nil {
-		return fmt.Errorf("stopped after sending %d messages: %w", s.sent, readErr)
+		return fmt.Errorf("stopped after sending %s: %w", counted(int64(s.sent), "message"), readErr)
 	}
 	return nil
 }

@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -34,8 +32,8 @@ func PlanExport(ctx context.Context, api *apiclient.Client, names []string) (pla
 		}
 		plan = append(plan, q)
 	}
-	// A dead-letter queue goes after its sources. A message that moves there
-	// during the export can then be written twice, but cannot be missed.
+	// A dead-letter queue goes after its sources. A message that moves to one in the
+	// plan during the export can then be written twice, but cannot be missed.
 	targets, depths := map[string]string{}, map[string]int{}
 	for _, q := range plan {
 		targets[q.Name] = *cmp.Or(q.Settings.DeadLetterQueue, new(string))
@@ -99,8 +97,8 @@ func (e *exporter) queue(ctx context.Context, name string) error {
 	}
 	e.Queues++
 	for cursor := ""; ; {
-		page, err := e.page(ctx, name, cursor)
-		if err != nil {
+		var page apiv1.Messages
+		if err := retry(ctx, func() (err error) { page, err = e.api.BrowseByArrival(ctx, name, cursor); return err }); err != nil {
 			return err
 		}
 		for _, m := range page.Messages {
@@ -114,16 +112,6 @@ func (e *exporter) queue(ctx context.Context, name string) error {
 			return nil
 		}
 	}
-}
-
-// page reads in order of arrival. In order of delivery, a change of lease could move a message past the cursor.
-func (e *exporter) page(ctx context.Context, queue, cursor string) (page apiv1.Messages, err error) {
-	query := url.Values{"order": {"arrival"}, "limit": {"100"}, "cursor": {cursor}}
-	err = retry(ctx, func() error {
-		_, err := e.api.Do(ctx, apiclient.Call{Method: http.MethodGet, Path: queuePath(queue, "/messages"), Query: query, Reply: &page})
-		return err
-	})
-	return page, err
 }
 
 // portable keeps what has a meaning in another deployment. A lease does not, so a leased message will be ready there.

@@ -3,7 +3,6 @@
 package transfer
 
 import (
-	"net/url"
 	"time"
 
 	"github.com/dibsq/dibsq/internal/apiv1"
@@ -32,8 +31,4 @@ type record struct {
 	Queue    string                 `json:"queue,omitempty"`
 	Settings *apiv1.Settings        `json:"settings,omitempty"`
 	Message  *apiv1.ImportedMessage `json:"message,omitempty"`
-}
-
-func queuePath(queue, action string) string {
-	return apiv1.Root + "queues/" + url.PathEscape(queue) + action
 }

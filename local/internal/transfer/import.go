@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -203,9 +202,8 @@ func (im *importer) flush(ctx context.Context) error {
 	im.batch = batch{}
 	for len(b.messages) > 0 {
 		var reply apiv1.Imported
-		err := retry(ctx, func() error {
-			body := apiv1.Import{Source: im.source, First: b.first, Messages: b.messages}
-			_, err := im.api.Do(ctx, apiclient.Call{Method: http.MethodPost, Path: queuePath(b.queue, "/import"), Body: body, Reply: &reply})
+		err := retry(ctx, func() (err error) {
+			reply, err = im.api.Import(ctx, b.queue, apiv1.Import{Source: im.source, First: b.first, Messages: b.messages})
 			return err
 		})
 		if err == nil && reply.Next <= b.first {
