@@ -108,24 +108,15 @@ func TestAFailingDatabaseGivesRetryableErrorsUntilItIsBack(t *testing.T) {
 
 func TestAnInvocationAnswersBeforeItsDeadline(t *testing.T) {
 	db := newDatabase(t)
-	q := deploy(t, db).MNS().NewQueue(t, "")
-	q.Target = deploy(t, db, "AWS_LAMBDA_FUNCTION_TIMEOUT=4")
-	// The function keeps only half a second for its reply, which a stalled machine can miss.
-	// So each call has three tries. A function that ignored its deadline would get a 502 in all of them.
-	call := func(status int, method, query, body string) (reply harness.Reply) {
-		for try := 0; try < 3 && reply.Status != status; try++ {
-			reply = q.Do(t, method, q.Messages(query), body)
-		}
-		return reply
-	}
-	harness.RequireMNSError(t, call(404, "GET", "?waitseconds=30", ""), 404, "MessageNotExist")
+	q := deploy(t, db, "AWS_LAMBDA_FUNCTION_TIMEOUT=4").MNS().NewQueue(t, "")
+	harness.RequireMNSError(t, q.Do(t, "GET", q.Messages("?waitseconds=30"), ""), 404, "MessageNotExist")
 
 	db.Meddle(func(_ http.ResponseWriter, r *http.Request, _ []byte, _ func([]byte) harness.Reply) {
 		<-r.Context().Done()
 	})
-	harness.RequireMNSError(t, call(500, "POST", "", harness.MNSBody("slow")), 500, "InternalError")
+	harness.RequireMNSError(t, q.Do(t, "POST", q.Messages(""), harness.MNSBody("slow")), 500, "InternalError")
 	db.Meddle(harness.PassOn)
-	require.Equal(t, 201, call(201, "POST", "", harness.MNSBody("back")).Status)
+	q.Send(t, "back")
 }
 
 func TestEachMessageCallIsOneRoundTrip(t *testing.T) {
@@ -176,10 +167,7 @@ func TestARequestSweepsExpiredRows(t *testing.T) {
 		swept.CompareAndSwap(false, bytes.Contains(body, []byte("MessagesDeleteExpired ")))
 		harness.PassOn(w, r, body, forward)
 	})
-	// A new instance sweeps during its first request. It gives up after 2 seconds, so a stalled machine needs another.
-	for try := 0; try < 3 && !swept.Load(); try++ {
-		require.Equal(t, 200, deploy(t, db).Azure().Do(t, "GET", "?comp=list", "").Status)
-	}
+	require.Equal(t, 200, deploy(t, db).Azure().Do(t, "GET", "?comp=list", "").Status)
 	require.True(t, swept.Load())
 }
 

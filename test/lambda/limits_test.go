@@ -95,12 +95,9 @@ func TestOneLongInvocationWorksOffABacklogOfSweeps(t *testing.T) {
 		}
 		harness.PassOn(w, r, body, forward)
 	})
-	// An instance stops sweeping after a round that takes 2 seconds, so a stalled machine needs another.
-	for try := 0; try < 3 && rounds.Load() < 2; try++ {
-		rounds.Store(0)
-		harness.API[any](t, deploy(t, db), "POST", "/"+q.Name+"/receive", `{"wait_seconds": 2}`)
-	}
-	require.Greater(t, rounds.Load(), int64(1))
+	poll := deploy(t, db).APIRequest("POST", "/"+q.Name+"/receive", `{"wait_seconds": 30}`)
+	go func() { _, _ = harness.Try(poll) }() // it ends with the test
+	harness.Poll(t, rounds.Load, func(count int64) bool { return count > 1 })
 }
 
 func TestTheSizeLimitRefusesSendsAndLetsConsumersDrain(t *testing.T) {
