@@ -116,27 +116,14 @@ func (r *request) deleteBatch(texts []string) error {
 	if err := receiptsRange.Check(new(int64(len(texts)))); err != nil {
 		return err
 	}
-	results := make([]apiv1.BatchResult, len(texts))
-	var receipts []queue.Receipt
-	var positions []int
-	for i, text := range texts {
-		if receipt, err := queue.ParseReceipt(text); err != nil {
-			results[i].Problem = translate(err)
-		} else {
-			receipts, positions = append(receipts, receipt), append(positions, i)
-		}
+	outcomes, err := r.Queues.Delete(r.ctx, r.ref(), texts...)
+	if err != nil {
+		return err
 	}
-	if len(receipts) > 0 {
-		refusals, err := r.Queues.Delete(r.ctx, r.ref(), receipts...)
-		if err != nil {
-			return err
-		}
-		for i, refusal := range refusals {
-			if refusal != nil {
-				results[positions[i]].Problem = translate(refusal)
-			} else {
-				results[positions[i]].Deleted = true
-			}
+	results := make([]apiv1.BatchResult, len(outcomes))
+	for i, outcome := range outcomes {
+		if results[i].Deleted = outcome == nil; outcome != nil {
+			results[i].Problem = translate(outcome)
 		}
 	}
 	return r.reply(http.StatusOK, apiv1.BatchReply{Results: results})

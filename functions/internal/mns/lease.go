@@ -69,23 +69,12 @@ func (r *request) deleteBatch() error {
 	if err != nil {
 		return err
 	}
-	failures := make([]error, len(handles))
-	var receipts []queue.Receipt
-	for i, handle := range handles {
-		var receipt queue.Receipt
-		if receipt, failures[i] = queue.ParseReceipt(handle); failures[i] == nil {
-			receipts = append(receipts, receipt)
-		}
-	}
-	outcomes, err := r.Queues.Delete(r.ctx, r.ref(), receipts...)
+	failures, err := r.Queues.Delete(r.ctx, r.ref(), handles...)
 	if err != nil {
 		return err
 	}
-	for i := range failures {
-		if failures[i] == nil {
-			failures[i], outcomes = outcomes[0], outcomes[1:]
-			r.Explain(failures[i])
-		}
+	for _, failure := range failures {
+		r.Explain(failure)
 	}
 	if cmp.Or(failures...) == nil {
 		return r.Reply(http.StatusNoContent)

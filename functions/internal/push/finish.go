@@ -22,17 +22,13 @@ func (d *Dispatcher) settle(ctx context.Context, t *Ticket, v verdict) error {
 	// The back-off is stored first. Otherwise the messages that are handed back would be pushed again at once.
 	failure := d.noteHealth(ctx, t, v)
 
-	var done []queue.Receipt
+	var done []string
 	for _, h := range t.Holds {
-		receipt, err := queue.ParseReceipt(h.Receipt)
-		if err != nil {
-			return err
-		}
 		if v.outcomeOf(h.ID) == delivered {
-			done = append(done, receipt)
+			done = append(done, h.Receipt)
 			continue
 		}
-		if err := d.giveUp(ctx, t, h, receipt, v); err == nil || isRefusal(err) || isGone(err) {
+		if err := d.giveUp(ctx, t, h, v); err == nil || isRefusal(err) || isGone(err) {
 			d.count(t, v.outcome, err)
 		} else {
 			failure = cmp.Or(failure, err)
@@ -69,7 +65,11 @@ func (d *Dispatcher) noteHealth(ctx context.Context, t *Ticket, v verdict) error
 }
 
 // giveUp ends the lease on a message that was not delivered.
-func (d *Dispatcher) giveUp(ctx context.Context, t *Ticket, h hold, receipt queue.Receipt, v verdict) error {
+func (d *Dispatcher) giveUp(ctx context.Context, t *Ticket, h hold, v verdict) error {
+	receipt, err := queue.ParseReceipt(h.Receipt)
+	if err != nil {
+		return err
+	}
 	if v.outcome == deferred {
 		_, err := d.Queues.Extend(ctx, t.Queue, queue.Extension{Receipt: receipt, Unused: true})
 		return err
@@ -81,13 +81,13 @@ func (d *Dispatcher) giveUp(ctx context.Context, t *Ticket, h hold, receipt queu
 		return err
 	}
 	logger.Warn("push failed", "error", v.reason)
-	_, err := d.Queues.Extend(ctx, t.Queue, queue.Extension{
+	_, err = d.Queues.Extend(ctx, t.Queue, queue.Extension{
 		Receipt: receipt, Seconds: t.Backoff.secondsAfter(h.ReceiveCount), Error: new(v.lastError()),
 	})
 	return err
 }
 
-func (d *Dispatcher) delete(ctx context.Context, t *Ticket, receipts []queue.Receipt) (err error) {
+func (d *Dispatcher) delete(ctx context.Context, t *Ticket, receipts []string) (err error) {
 	for range deleteAttempts {
 		var refusals []error
 		if refusals, err = d.Queues.Delete(ctx, t.Queue, receipts...); err == nil {

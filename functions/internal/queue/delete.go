@@ -33,8 +33,33 @@ func (s *Service) DeleteOne(ctx context.Context, ref Ref, receipt Receipt) error
 	return cmp.Or(err, refusal)
 }
 
-// Delete is DeleteOne for a batch, in one statement. It returns an outcome for each receipt.
-func (s *Service) Delete(ctx context.Context, ref Ref, receipts ...Receipt) ([]error, error) {
+// Delete is DeleteOne for a batch of receipts as a client sent them, in one statement.
+// It returns an outcome for each, which is ErrMalformedReceipt for one that does not parse.
+func (s *Service) Delete(ctx context.Context, ref Ref, texts ...string) ([]error, error) {
+	outcomes := make([]error, len(texts))
+	receipts := make([]Receipt, 0, len(texts))
+	for i, text := range texts {
+		var receipt Receipt
+		if receipt, outcomes[i] = ParseReceipt(text); outcomes[i] == nil {
+			receipts = append(receipts, receipt)
+		}
+	}
+	if len(receipts) == 0 {
+		return outcomes, nil
+	}
+	refusals, err := s.deleteAll(ctx, ref, receipts)
+	if err != nil {
+		return nil, err
+	}
+	for i := range outcomes {
+		if outcomes[i] == nil {
+			outcomes[i], refusals = refusals[0], refusals[1:]
+		}
+	}
+	return outcomes, nil
+}
+
+func (s *Service) deleteAll(ctx context.Context, ref Ref, receipts []Receipt) ([]error, error) {
 	if len(receipts) == 1 { // the plainer statement is faster
 		err := s.DeleteOne(ctx, ref, receipts[0])
 		if _, refused := errors.AsType[*RefusedError](err); refused || err == nil {

@@ -56,7 +56,7 @@ func TestTriggersKeepTheirInvariantsUnderRandomCalls(t *testing.T) {
 		case 3, 4, 5:
 			held = append(held, r.receive(ref, 1+luck.Int64N(4))...)
 		case 6:
-			_, _ = r.Delete(r.ctx, ref, m.Receipt)
+			_, _ = r.Delete(r.ctx, ref, m.Receipt.Text())
 		case 7:
 			_, _ = r.Reject(r.ctx, jobs, m.Receipt, "no", nil)
 		case 8:

@@ -25,15 +25,11 @@ func (e *handleError) alone() fault { return invalidValue(e.handle, handleParame
 
 func (e *handleError) inBatch() fault { return invalidHandle("%s", e.reason) }
 
-func parseHandle(handle string) (queue.Receipt, error) {
+func malformedHandle(handle string) error {
 	if handle == "" {
-		return queue.Receipt{}, missingParameter(handleParameter)
+		return missingParameter(handleParameter)
 	}
-	receipt, err := queue.ParseReceipt(handle)
-	if err != nil {
-		return receipt, invalidHandle(`The input receipt handle "%.200s" is not a valid receipt handle.`, handle)
-	}
-	return receipt, nil
+	return invalidHandle(`The input receipt handle "%.200s" is not a valid receipt handle.`, handle)
 }
 
 func (r *request) changeVisibility(input *changeInput) (none, error) {
@@ -60,9 +56,9 @@ func (r *request) changeBatch(input *batchInput[changeEntry]) (output batchOutpu
 }
 
 func (c visibilityChange) extension() (queue.Extension, error) {
-	receipt, err := parseHandle(c.ReceiptHandle)
+	receipt, err := queue.ParseReceipt(c.ReceiptHandle)
 	if err != nil {
-		return queue.Extension{}, err
+		return queue.Extension{}, malformedHandle(c.ReceiptHandle)
 	}
 	if c.VisibilityTimeout == nil {
 		return queue.Extension{}, missingParameter(visibilityRange.Name)
@@ -136,32 +132,19 @@ func (r *request) deleteBatch(input *batchInput[deleteEntry]) (output batchOutpu
 
 // deleteAll deletes in one statement, and returns an outcome for every handle.
 func (r *request) deleteAll(handles ...string) ([]error, error) {
-	outcomes := make([]error, len(handles))
-	receipts := make([]queue.Receipt, 0, len(handles))
-	for i, handle := range handles {
-		var receipt queue.Receipt
-		if receipt, outcomes[i] = parseHandle(handle); outcomes[i] == nil {
-			receipts = append(receipts, receipt)
-		}
+	outcomes, err := r.queues().Delete(r.ctx, r.ref(), handles...)
+	for i, outcome := range outcomes {
+		outcomes[i] = r.deleteOutcome(handles[i], outcome)
 	}
-	if len(receipts) == 0 {
-		return outcomes, nil
-	}
-	refusals, err := r.queues().Delete(r.ctx, r.ref(), receipts...)
-	if err != nil {
-		return nil, err
-	}
-	for i, handle := range handles {
-		if outcomes[i] == nil {
-			outcomes[i], refusals = r.deleteOutcome(handle, refusals[0]), refusals[1:]
-		}
-	}
-	return outcomes, nil
+	return outcomes, err
 }
 
 // deleteOutcome reports success when a stale handle deleted nothing, as SQS
 // does. The header x-dibsq-reason still shows that nothing was deleted.
 func (r *request) deleteOutcome(handle string, err error) error {
+	if errors.Is(err, queue.ErrMalformedReceipt) {
+		return malformedHandle(handle)
+	}
 	refused, ok := errors.AsType[*queue.RefusedError](err)
 	if !ok {
 		return err
