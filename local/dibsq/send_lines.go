@@ -39,7 +39,7 @@ func (c *sendCommand) sendLines(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.say(map[string]int{"sent": s.sent, "refused": s.refused}, "sent %d messages to %s", s.sent, c.Queue); err != nil || s.refused == 0 {
+	if err := c.say(map[string]int{"sent": s.sent, "refused": s.refused}, "sent %s to %s", counted(int64(s.sent), "message"), c.Queue); err != nil || s.refused == 0 {
 		return err
 	}
 	return errLinesRefused

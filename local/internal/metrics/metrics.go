@@ -14,7 +14,7 @@ import (
 )
 
 // swapOutcomes start at 0, because rate() cannot see the first event of a series that appears with it.
-var swapOutcomes = []string{"won", "superseded", "redelivered", "lapsed", "past-expiry", "gone"}
+var swapOutcomes = []string{"won", "superseded", "redelivered", "lapsed", "past-expiry", "held-too-long", "gone"}
 
 // metrics holds what one server has counted since it started.
 type metrics struct {
