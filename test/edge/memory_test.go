@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,12 +76,13 @@ func slowUploadsHoldBoundedMemory(t *testing.T, bundle hosts.Bundle) {
 
 	q.Update(t, held, 60)
 	require.Equal(t, 201, neighbour(), "the oldest upload is kept, since its account holds least")
-	statuses := map[int]int{}
+	var statuses []int
 	for _, finish := range greedy {
-		statuses[finish()]++
+		statuses = append(statuses, finish())
 	}
 	fitting := poolBytes/len(draft) - 1
-	require.Equal(t, map[int]int{201: fitting, 503: len(greedy) - fitting}, statuses)
+	expected := slices.Concat(slices.Repeat([]int{503}, len(greedy)-fitting), slices.Repeat([]int{201}, fitting))
+	require.Equal(t, expected, statuses, "the uploads that have been idle for longest are dropped")
 }
 
 func unreadRepliesHoldBoundedMemory(t *testing.T, bundle hosts.Bundle) {
@@ -104,5 +106,7 @@ func unreadRepliesHoldBoundedMemory(t *testing.T, bundle hosts.Bundle) {
 		_, err := io.Copy(io.Discard, response.Body)
 		whole = append(whole, err == nil)
 	}
-	require.Equal(t, []bool{false, false, false, true, true, true}, whole, "three replies of 5 MiB fit the pool")
+	// Which of the older replies is idlest depends on when the kernel stopped taking its bytes.
+	require.ElementsMatch(t, []bool{false, false, false, true, true}, whole[:5], "three replies of 5 MiB fit the pool")
+	require.True(t, whole[5], "the newest reply is one of them")
 }
