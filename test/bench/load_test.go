@@ -18,8 +18,8 @@ import (
 
 const (
 	manyClients = 64
-	roundTime   = 3 * time.Second
-	rounds      = 3
+	roundTime   = 2 * time.Second
+	rounds      = 5
 )
 
 // result is one round of load.
