@@ -19,7 +19,7 @@ BENCH ?= .
 CFN_LINT ?= cfn-lint
 
 .PHONY: build lambda build-Function build-Pusher wasm edge-wasm cgi-wasm release libsql-dev lambda-dev edge-dev \
-	test test-tools race sqs-clients soak bench generate check lint typecheck help
+	test test-tools race race-quick sqs-clients soak bench generate check lint typecheck help
 
 build: ## build dist/dibsq
 	$(BUILD) -o dist/dibsq ./local/dibsq
@@ -58,6 +58,12 @@ test-tools: $(NODE_TOOLS) $(WORKER_TOOLS) lambda wasm
 race: ## run the in-process tests under the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race ./client/... ./dibsqtest/... ./functions/... ./internal/... ./local/... ./sql/...
 	CGO_ENABLED=1 go -C test test -race ./suite
+
+# The two tests that are skipped write enough to fill a WAL, which takes over a minute under the detector.
+race-quick: ## the part of that which CI has time for: the packages that run goroutines or share state
+	CGO_ENABLED=1 go test -race -skip 'TestAReadEmptiesAWAL|TestAReaderInAnotherProcess' ./client ./functions \
+		./functions/internal/capacity ./functions/internal/quota ./functions/internal/waitroom ./functions/internal/wire \
+		./internal/sandbox ./local/internal/logs ./local/internal/server ./sql/libsql ./sql/sqlite
 
 sqs-clients: $(NODE_TOOLS) ## run the aws CLI, boto3, Celery, sqs-consumer and OpenTofu against dibsq; needs micromamba
 	test/sqs/clients/run.sh
