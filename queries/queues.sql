@@ -58,7 +58,7 @@ SET modified_at = sqlc.arg(now),
     tags = json_patch(tags, coalesce(CAST(sqlc.narg(tags) AS TEXT), '{}')),
     attributes = json_patch(attributes, coalesce(CAST(sqlc.narg(attributes) AS TEXT), '{}'))
 WHERE account = sqlc.arg(account) AND name = sqlc.arg(queue) AND revision = coalesce(sqlc.narg(revision), revision)
-RETURNING *;
+RETURNING revision;
 
 -- Takes the same time at any depth: a trigger hands the old storage to sweeps.
 -- name: QueueClear :one

@@ -47,7 +47,7 @@ func (r *request) setQueue() error {
 		return err
 	}
 	change.Metadata, change.Tags, change.Attributes = asked.Metadata, replacing(q.Tags, asked.Tags), replacing(q.Attributes, asked.Attributes)
-	_, err = r.Queues.Configure(r.ctx, r.ref(), change)
+	err = r.Queues.Configure(r.ctx, r.ref(), change)
 	return r.done(err)
 }
 

@@ -185,7 +185,7 @@ SET modified_at = ?1,
     tags = json_patch(tags, coalesce(CAST(?13 AS TEXT), '{}')),
     attributes = json_patch(attributes, coalesce(CAST(?14 AS TEXT), '{}'))
 WHERE account = ?15 AND name = ?16 AND revision = coalesce(?17, revision)
-RETURNING storage_id, id, account, name, sweep_at, created_at, modified_at, revision, delay_seconds, lease_seconds, retention_seconds, wait_seconds, dedup_seconds, max_message_bytes, logging, max_receives, dead_letter_queue, metadata, access_policies, tags, attributes
+RETURNING revision
 `
 
 type QueueUpdateParams struct {
@@ -210,7 +210,7 @@ type QueueUpdateParams struct {
 
 // NULL leaves a setting as it is. tags and attributes are JSON merge patches.
 // No row means that the queue is missing, or is no longer at the revision that was given.
-func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue, error) {
+func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (int64, error) {
 	row := q.db.QueryRowContext(ctx, queueUpdate,
 		arg.Now,
 		arg.DelaySeconds,
@@ -230,31 +230,9 @@ func (q *Queries) QueueUpdate(ctx context.Context, arg QueueUpdateParams) (Queue
 		arg.Queue,
 		arg.Revision,
 	)
-	var i Queue
-	err := row.Scan(
-		&i.StorageID,
-		&i.ID,
-		&i.Account,
-		&i.Name,
-		&i.SweepAt,
-		&i.CreatedAt,
-		&i.ModifiedAt,
-		&i.Revision,
-		&i.DelaySeconds,
-		&i.LeaseSeconds,
-		&i.RetentionSeconds,
-		&i.WaitSeconds,
-		&i.DedupSeconds,
-		&i.MaxMessageBytes,
-		&i.Logging,
-		&i.MaxReceives,
-		&i.DeadLetterQueue,
-		&i.Metadata,
-		&i.AccessPolicies,
-		&i.Tags,
-		&i.Attributes,
-	)
-	return i, err
+	var revision int64
+	err := row.Scan(&revision)
+	return revision, err
 }
 
 const queuesList = `-- name: QueuesList :many

@@ -57,7 +57,7 @@ func (r *request) createQueue(change queue.Change) error {
 }
 
 func (r *request) setAttributes(change queue.Change) error {
-	if _, err := r.Queues.Configure(r.ctx, r.ref(), change); err != nil {
+	if err := r.Queues.Configure(r.ctx, r.ref(), change); err != nil {
 		return err
 	}
 	return r.Reply(http.StatusNoContent)

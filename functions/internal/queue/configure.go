@@ -9,14 +9,14 @@ import (
 )
 
 // Configure changes some of a queue's settings and labels. Messages keep the times that they have.
-func (s *Service) Configure(ctx context.Context, ref Ref, change Change) (Queue, error) {
+func (s *Service) Configure(ctx context.Context, ref Ref, change Change) error {
 	return s.Revise(ctx, ref, func(Queue) (Change, error) { return change, nil })
 }
 
 // Revise is Configure for a change that depends on the queue as it stands. If another
 // change lands between the read and the write, decide is called again with the new state.
-func (s *Service) Revise(ctx context.Context, ref Ref, decide func(Queue) (Change, error)) (q Queue, err error) {
-	err = s.write(ctx, func(tx session) error {
+func (s *Service) Revise(ctx context.Context, ref Ref, decide func(Queue) (Change, error)) error {
+	return s.write(ctx, func(tx session) error {
 		for {
 			current, err := tx.queue(ref)
 			if err != nil {
@@ -26,18 +26,17 @@ func (s *Service) Revise(ctx context.Context, ref Ref, decide func(Queue) (Chang
 			if err != nil {
 				return err
 			}
-			if q, err = tx.applyIfUnchanged(ref, current, change); !errors.Is(err, sql.ErrNoRows) {
+			if err := tx.applyIfUnchanged(ref, current, change); !errors.Is(err, sql.ErrNoRows) {
 				return err
 			}
 		}
 	})
-	return q, err
 }
 
 // applyIfUnchanged returns sql.ErrNoRows if the queue is no longer as it was read.
-func (tx session) applyIfUnchanged(ref Ref, read Queue, change Change) (Queue, error) {
+func (tx session) applyIfUnchanged(ref Ref, read Queue, change Change) error {
 	if err := change.check(&tx.service.ruled().Limits); err != nil {
-		return Queue{}, err
+		return err
 	}
 	update := db.QueueUpdateParams{
 		Revision:     &read.revision,
@@ -51,18 +50,14 @@ func (tx session) applyIfUnchanged(ref Ref, read Queue, change Change) (Queue, e
 	if change.MaxReceives != nil || change.DeadLetterQueue != nil {
 		settings, err := read.Settings.With(change).Settled(ref.Name)
 		if err != nil {
-			return Queue{}, err
+			return err
 		}
 		update.MaxReceives, update.DeadLetterQueue = &settings.MaxReceives, &settings.DeadLetterQueue
 		if err := tx.createDeadLetterQueue(ref, settings); err != nil {
-			return Queue{}, err
+			return err
 		}
 	}
-	row, err := tx.update(ref, update)
-	if err != nil {
-		return Queue{}, err
-	}
-	return queueFrom(row)
+	return tx.update(ref, update)
 }
 
 // SetMetadata replaces a queue's metadata.
@@ -76,13 +71,11 @@ func (s *Service) SetAccessPolicies(ctx context.Context, ref Ref, policies []Acc
 }
 
 func (s *Service) overwrite(ctx context.Context, ref Ref, update db.QueueUpdateParams) error {
-	return s.write(ctx, func(tx session) error {
-		_, err := tx.update(ref, update)
-		return orNoQueue(err)
-	})
+	return s.write(ctx, func(tx session) error { return orNoQueue(tx.update(ref, update)) })
 }
 
-func (tx session) update(ref Ref, update db.QueueUpdateParams) (db.Queue, error) {
+func (tx session) update(ref Ref, update db.QueueUpdateParams) error {
 	update.Account, update.Queue, update.Now = ref.Account, ref.Name, tx.now
-	return tx.QueueUpdate(tx.ctx, update)
+	_, err := tx.QueueUpdate(tx.ctx, update)
+	return err
 }

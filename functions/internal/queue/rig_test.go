@@ -87,7 +87,7 @@ func (r *rig) create(ref Ref) {
 }
 
 func (r *rig) limitReceives(ref Ref, limit int64) {
-	_, err := r.Configure(r.ctx, ref, Change{MaxReceives: &limit})
+	err := r.Configure(r.ctx, ref, Change{MaxReceives: &limit})
 	require.NoError(r.t, err)
 }
 

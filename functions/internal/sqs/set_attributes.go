@@ -31,13 +31,11 @@ func (r *request) setAttributes(input *setAttributesInput) (none, error) {
 }
 
 func (r *request) configure(change queue.Change) (none, error) {
-	_, err := r.queues().Configure(r.ctx, r.ref(), change)
-	return none{}, err
+	return none{}, r.queues().Configure(r.ctx, r.ref(), change)
 }
 
 func (r *request) revise(decide func(queue.Queue) (queue.Change, error)) (none, error) {
-	_, err := r.queues().Revise(r.ctx, r.ref(), decide)
-	return none{}, err
+	return none{}, r.queues().Revise(r.ctx, r.ref(), decide)
 }
 
 // changeFor checks attributes, and returns the change that sets them.
